@@ -1,0 +1,1 @@
+"""The HTTP API: authenticate, call one function, answer."""

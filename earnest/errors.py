@@ -1,0 +1,32 @@
+"""Failures that have a cause worth telling the user, as opposed to bugs."""
+
+import re
+from dataclasses import dataclass
+
+import psycopg
+
+_CATALOGUED = re.compile(r"(\w+): (?:item (\d+): )?(.*)", re.DOTALL)
+
+
+class EarnestError(Exception):
+    """The command line prints this as one message, without a traceback, and exits with 1."""
+
+
+@dataclass(frozen=True)
+class Refusal:
+    """An error from the catalogue, `earnest.errors`."""
+
+    name: str
+    message: str
+    hint: str | None
+    position: int | None
+    """Which item of a batch was refused, counted from 1."""
+
+
+def read_refusal(error: psycopg.Error) -> Refusal | None:
+    """The catalogued error that the database raised, or None for any other."""
+    match = _CATALOGUED.fullmatch(error.diag.message_primary or "")
+    if not match or not (error.sqlstate or "").startswith("EA"):
+        return None
+    name, position, message = match.groups()
+    return Refusal(name, message, error.diag.message_hint, int(position) if position else None)

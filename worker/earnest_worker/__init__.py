@@ -1,0 +1,1 @@
+"""The worker: polls the database for steps and jobs that are due."""
