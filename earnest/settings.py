@@ -1,0 +1,67 @@
+"""What the environment says: EARNEST_DATABASE_URL, EARNEST_HOME and EARNEST_BIND."""
+
+import atexit
+import os
+import sys
+from functools import cache
+from pathlib import Path
+
+from psycopg import ProgrammingError
+from psycopg.conninfo import conninfo_to_dict
+
+from earnest.cluster import Cluster
+from earnest.database import connect
+from earnest.errors import EarnestError
+
+
+def home() -> Path:
+    data = Path(os.environ.get("XDG_DATA_HOME") or "~/.local/share")
+    return Path(os.environ.get("EARNEST_HOME") or data / "earnest").expanduser().resolve()
+
+
+def bind() -> str:
+    return os.environ.get("EARNEST_BIND") or "127.0.0.1:8080"
+
+
+@cache
+def private_cluster() -> Cluster | None:
+    """None when the user has named a database of their own."""
+    return None if os.environ.get("EARNEST_DATABASE_URL") else Cluster(home() / "cluster")
+
+
+def database_url(*, install: bool = True) -> str:
+    """Without EARNEST_DATABASE_URL, this runs the private cluster until the process ends, and installs a new one."""
+    cluster = private_cluster()
+    if cluster is None:
+        return _checked(os.environ["EARNEST_DATABASE_URL"])
+    atexit.register(cluster.leave)
+    cluster.join()
+    if install:
+        _install_if_new(cluster.url())
+    return cluster.url()
+
+
+def _checked(url: str) -> str:
+    # libpq quotes what it cannot parse, and takes the tail of a password with a bare @ or / for a host or a database.
+    try:
+        parts = conninfo_to_dict(url)
+        misread = "://" in url and any("@" in str(parts.get(part, ""))[1:] for part in ("host", "port", "dbname"))
+    except (ProgrammingError, UnicodeError):
+        misread = True
+    if misread:
+        raise EarnestError(
+            "EARNEST_DATABASE_URL is not a valid URL. Write postgresql://USER:PASSWORD@HOST:PORT/DATABASE,"
+            " with any @, /, % or space in the password percent-encoded."
+        )
+    return url
+
+
+def _install_if_new(url: str) -> None:
+    with connect(url, "install") as conn:
+        # Views are installed last, so an install that was killed halfway also counts as new.
+        if conn.execute("select where to_regclass('earnest.status') is not null").rowcount:
+            return
+    from earnest import installer
+
+    print("Installing Earnest in the private cluster", file=sys.stderr)
+    installer.install(url)

@@ -1,0 +1,128 @@
+"""Every test runs on a real PostgreSQL server, in a database of its own."""
+
+import os
+import subprocess
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+
+import psycopg
+import pytest
+from psycopg.conninfo import make_conninfo
+
+from extensions import pgtap_script
+from servers import OWNER, running_server
+
+CHECKOUT = Path(__file__).resolve().parent.parent
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_settings(tmp_path_factory):
+    """Keeps the tests, and the commands they run, away from the developer's database."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in list(os.environ):
+            if name.startswith(("PG", "EARNEST_")) and not name.startswith("EARNEST_TEST_"):
+                patch.delenv(name)
+        patch.setenv("EARNEST_HOME", str(tmp_path_factory.mktemp("home")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    """The server that all tests share. To stop or kill one, use `own_server`."""
+    with running_server(tmp_path_factory.mktemp("pg")) as server:
+        yield server
+
+
+@pytest.fixture
+def own_server(tmp_path_factory):
+    """A new server, without Earnest's roles, to stop, kill or restore into."""
+    with running_server(tmp_path_factory.mktemp("pg")) as server:
+        yield server
+
+
+def installed_database(server):
+    from earnest import installer
+
+    name = server.create_database()
+    installer.install(server.url(name, OWNER))
+    if (fixtures := CHECKOUT / "tests/sql/fixtures.sql").exists():
+        server.execute(fixtures.read_text(), name)
+    return name
+
+
+@pytest.fixture(scope="session")
+def template(server):
+    return installed_database(server)
+
+
+@pytest.fixture
+def database_url(server, template):
+    """A fresh installation, reached as the superuser. Earnest's functions run as their owner, who is none."""
+    with server.temporary_database(template) as name:
+        yield server.url(name)
+
+
+@pytest.fixture
+def own_database_url(own_server):
+    """Like `database_url`, on `own_server`."""
+    return own_server.url(installed_database(own_server))
+
+
+@pytest.fixture
+def empty_database_url(server):
+    """A database without Earnest, reached as its owner, who is no superuser."""
+    with server.temporary_database() as name:
+        yield server.url(name, OWNER)
+
+
+@pytest.fixture
+def connect(database_url):
+    """Opens connections to `database_url`, in autocommit unless told otherwise: `connect(user=..., autocommit=...)`."""
+    with ExitStack() as opened:
+
+        def connect(autocommit=True, **parameters):
+            conn = psycopg.connect(make_conninfo(database_url, **parameters), autocommit=autocommit)
+            opened.callback(conn.close)
+            return conn
+
+        yield connect
+
+
+@pytest.fixture
+def db(connect):
+    return connect()
+
+
+@pytest.fixture(scope="session")
+def pgtap_connection(server, template):
+    """All of tests/sql shares this database, so each file ends in a rollback."""
+    script = pgtap_script()
+    if not script:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("pgTAP is not installed: see docs/running.md")
+    with server.temporary_database(template) as name, psycopg.connect(server.url(name), autocommit=True) as conn:
+        conn.execute(script.read_text())
+        yield conn
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    directory = CHECKOUT.parent / "shared/data"
+    if not directory.is_dir():
+        pytest.skip(f"the sample data sets are not in {directory}")
+    return directory
+
+
+@pytest.fixture
+def cli(request):
+    """Runs `earnest ARGUMENTS` to its end, on `database_url` or on `url=`, and returns the CompletedProcess."""
+
+    def cli(*arguments, url=None, env=None, **options):
+        url = request.getfixturevalue("database_url") if url is None else url
+        return subprocess.run(
+            [sys.executable, "-m", "earnest", *map(str, arguments)],
+            env=os.environ | {"EARNEST_DATABASE_URL": url} | (env or {}),
+            **{"capture_output": True, "text": True} | options,
+        )
+
+    return cli

@@ -1,0 +1,59 @@
+"""Throw-away PostgreSQL servers, of the major version in EARNEST_TEST_POSTGRES or else of any that is at hand."""
+
+import itertools
+import os
+import shutil
+import signal
+from contextlib import contextmanager, suppress
+
+import psycopg
+
+from earnest.cluster import SETTINGS, Cluster
+
+MAJOR = int(os.environ.get("EARNEST_TEST_POSTGRES", 0)) or None
+
+OWNER = "installer"
+"""Owns every test database and installs Earnest in it. It may create roles, and is no superuser."""
+
+# A killed process loses nothing without fsync: only a power cut would.
+_FOR_TESTS = {"fsync": "off", "max_connections": "200", "shared_buffers": "128MB", "log_min_messages": "warning"}
+
+
+class Server(Cluster):
+    """`url(dbname)` logs in as the superuser, and `url(dbname, user)` as any other role, with no password."""
+
+    _serial = itertools.count(1)
+
+    def execute(self, statement, dbname="postgres"):
+        with psycopg.connect(self.url(dbname), autocommit=True) as conn:
+            conn.execute(statement)
+
+    def create_database(self, template="template0"):
+        name = f"test_{next(self._serial)}"
+        self.execute(f"create database {name} owner {OWNER} template {template} strategy file_copy")
+        return name
+
+    @contextmanager
+    def temporary_database(self, template="template0"):
+        name = self.create_database(template)
+        yield name
+        self.execute(f"drop database {name} with (force)")
+
+    def kill(self):
+        """`kill -9` of every process of the server. `start()` recovers."""
+        while processes := self.processes():
+            for pid in processes:
+                with suppress(ProcessLookupError):
+                    os.kill(pid, signal.SIGKILL)
+
+
+@contextmanager
+def running_server(directory):
+    server = Server(directory, MAJOR, SETTINGS | _FOR_TESTS)
+    server.start()
+    try:
+        server.execute(f"create role {OWNER} login createrole")
+        yield server
+    finally:
+        server.stop()
+        shutil.rmtree(server.data)
