@@ -1,0 +1,50 @@
+"""Checks users, kinds, refs and sources for damage. They are never respelled: the same bytes over HTTP must match."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+
+from earnest.importer.columns import REQUIRED, Column
+from earnest.importer.problems import quote
+
+_ROUNDED = r"\d(?:[.,]\d+)?[Ee]\+\d+"
+_MANGLED = {"user": re.compile(rf"^(?:{_ROUNDED}|\d+[.,]0+)$", re.M), "ref": re.compile(rf"^{_ROUNDED}$", re.M)}
+_MOST_KINDS_COMPARED = 10_000
+
+
+class Names:
+    def __init__(self) -> None:
+        self.first_decomposed_line: int | None = None
+        self._kinds: dict[str, tuple[str, int]] = {}
+
+    def read(self, field: str, column: Column) -> Sequence[str | None]:
+        cells = column.cells
+        joined = "\n".join(cells)
+        if field in REQUIRED and not all(cells):
+            raise column.fault("", "is empty. If this row is a total or a note, delete it.")
+        # PostgreSQL cannot receive this one character, so it could not name the sample that has it.
+        if "\0" in joined:
+            raise column.fault(next(cell for cell in cells if "\0" in cell), "contains a NUL character.")
+        if field in _MANGLED and (match := _MANGLED[field].search(joined)) and match[0] in cells:
+            raise column.fault(match[0], "is an id that was turned into a number. Export that column as text.")
+        if self.first_decomposed_line is None and not _is_composed(joined):
+            self.first_decomposed_line = column.line_of(next(cell for cell in cells if not _is_composed(cell)))
+        if field == "kind":
+            self._require_one_spelling(column)
+        return cells if all(cells) else [cell or None for cell in cells]
+
+    def _require_one_spelling(self, column: Column) -> None:
+        """`Steps` beside `steps` would be a second kind, which no task counts."""
+        for kind in dict.fromkeys(column.cells):
+            likeness = unicodedata.normalize("NFKC", kind).casefold().strip(" .")
+            if likeness in self._kinds:
+                first, line = self._kinds[likeness]
+                if kind != first:
+                    problem = f"and {quote(first)} on line {line} would be two kinds. Spell them alike"
+                    raise column.fault(kind, f"{problem}, in letter case, accents and punctuation.")
+            elif len(self._kinds) < _MOST_KINDS_COMPARED:
+                self._kinds[likeness] = kind, column.line_of(kind)
+
+
+def _is_composed(text: str) -> bool:
+    return unicodedata.is_normalized("NFC", text)

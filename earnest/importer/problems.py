@@ -1,0 +1,19 @@
+"""How a fault in the file is told."""
+
+from earnest.errors import EarnestError
+
+_LONGEST_QUOTE = 60
+
+
+class BadLine(EarnestError):
+    def __init__(self, line: int, cause: str) -> None:
+        super().__init__(f"line {line}: {cause}")
+
+
+class BadCell(Exception):
+    """The rest of a sentence that starts with the cell's column and text, raised where the line is not known."""
+
+
+def quote(text: str) -> str:
+    """Short, and with control characters escaped, so that a file cannot write to the terminal."""
+    return repr(text) if len(text) <= _LONGEST_QUOTE else f"{text[:_LONGEST_QUOTE]!r}..."
