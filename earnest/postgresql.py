@@ -28,7 +28,7 @@ def find_or_install(major: int | None = None) -> Path:
     """The directory that holds the programs of this major version, or of any supported one."""
     majors = (major,) if major else SUPPORTED
     installers = [_from_debian, _from_homebrew, _from_conda_forge]
-    while not (directory := _find(majors)):
+    while not (directory := find(majors)):
         if not installers:
             raise EarnestError(
                 f"PostgreSQL {major or '15 to 18'} was not found, and could not be installed with apt-get, brew,"
@@ -43,7 +43,16 @@ def apt_install(*packages: str) -> bool:
     return _apt_get("update") and _apt_get("install", "--yes", "--no-install-recommends", *packages)
 
 
-def _find(majors: Sequence[int]) -> Path | None:
+def apt_packages(prefix: str) -> list[str]:
+    """The names that apt offers with this prefix: none where there is no apt."""
+    if not shutil.which("apt-cache"):
+        return []
+    if "Candidate" not in _output("apt-cache", "policy", "postgresql"):
+        _apt_get("update")
+    return _output("apt-cache", "pkgnames", prefix).split()
+
+
+def find(majors: Sequence[int]) -> Path | None:
     for directory in _candidates(majors):
         if shutil.which(directory / "postgres") and _server_can_reach(directory):
             version = re.search(r"\) (\d+)", _output(directory / "postgres", "--version"))
@@ -70,11 +79,7 @@ def _conda_prefix(major: int) -> Path:
 
 
 def _from_debian(majors: Sequence[int]) -> None:
-    if not shutil.which("apt-cache"):
-        return
-    if "Candidate" not in _output("apt-cache", "policy", "postgresql"):
-        _apt_get("update")
-    offered = _output("apt-cache", "pkgnames", "postgresql-").split()
+    offered = apt_packages("postgresql-")
     if package := next((name for major in majors if (name := f"postgresql-{major}") in offered), None):
         apt_install(package)
 

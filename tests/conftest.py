@@ -10,10 +10,15 @@ import psycopg
 import pytest
 from psycopg.conninfo import make_conninfo
 
+from earnest import postgresql
 from extensions import pgtap_script
-from servers import OWNER, running_server
+from servers import MAJOR, OWNER, running_server
 
 CHECKOUT = Path(__file__).resolve().parent.parent
+
+
+def pytest_report_header():
+    return f"PostgreSQL: {postgresql.find_or_install(MAJOR)}"
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -24,6 +29,8 @@ def _own_settings(tmp_path_factory):
             if name.startswith(("PG", "EARNEST_")) and not name.startswith("EARNEST_TEST_"):
                 patch.delenv(name)
         patch.setenv("EARNEST_HOME", str(tmp_path_factory.mktemp("home")))
+        # PATH is where a private cluster looks first, so those too are of the version under test.
+        patch.setenv("PATH", str(postgresql.find_or_install(MAJOR)), prepend=os.pathsep)
         yield
 
 

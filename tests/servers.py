@@ -1,4 +1,4 @@
-"""Throw-away PostgreSQL servers, of the major version in EARNEST_TEST_POSTGRES or else of any that is at hand."""
+"""Throw-away PostgreSQL servers, of the major version in EARNEST_TEST_POSTGRES or else of the oldest at hand."""
 
 import itertools
 import os
@@ -8,9 +8,12 @@ from contextlib import contextmanager, suppress
 
 import psycopg
 
+from earnest import postgresql
 from earnest.cluster import SETTINGS, Cluster
 
-MAJOR = int(os.environ.get("EARNEST_TEST_POSTGRES", 0)) or None
+MAJOR = int(os.environ.get("EARNEST_TEST_POSTGRES") or 0) or next(
+    (major for major in sorted(postgresql.SUPPORTED) if postgresql.find([major])), None
+)
 
 OWNER = "installer"
 """Owns every test database and installs Earnest in it. It may create roles, and is no superuser."""
