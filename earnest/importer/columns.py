@@ -1,7 +1,7 @@
 """Which of a file's columns holds which field of a sample."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from earnest.importer.options import Options
@@ -17,6 +17,7 @@ FLAGS = {
 }
 REQUIRED = ("user", "occurred_at", "kind")
 _MOST_LISTED = 30
+_DIGITS_TO_ZERO = str.maketrans("123456789", "0" * 9)
 
 
 @dataclass(frozen=True)
@@ -25,13 +26,20 @@ class Column:
     cells: Sequence[str]
     lines: Sequence[int]
 
-    def convert(self, read: Callable[[str], str]) -> list[str]:
-        converted = []
+    def shapes(self) -> list[str]:
+        """Each cell with 0 for every digit. A column has few shapes, and matching those is what makes reading fast."""
+        shapes = "\n".join(self.cells).translate(_DIGITS_TO_ZERO).split("\n")
+        if len(shapes) > len(self.cells):
+            raise self.fault(next(cell for cell in self.cells if "\n" in cell), "contains a line break.")
+        return shapes
+
+    def collect(self, results: Iterable[str]) -> list[str]:
+        """Gathers a lazy result for each cell, and blames a BadCell on the cell whose turn it was."""
+        converted: list[str] = []
         try:
-            for cell in self.cells:
-                converted.append(read(cell))
+            converted.extend(results)
         except BadCell as problem:
-            raise self.fault(cell, str(problem)) from None
+            raise self.fault(self.cells[len(converted)], str(problem)) from None
         return converted
 
     def line_of(self, cell: str) -> int:
@@ -51,7 +59,7 @@ class Table:
     values_left_out: int = 0
 
 
-def named_columns(options: Options) -> dict[str, str]:
+def _named_columns(options: Options) -> dict[str, str]:
     """The fields for which the user named a column."""
     names = {
         "user": options.user_column,
@@ -64,13 +72,19 @@ def named_columns(options: Options) -> dict[str, str]:
     return {field: name for field, name in names.items() if name is not None}
 
 
-def wanted_columns(options: Options) -> dict[str, str]:
+def _wanted_columns(options: Options) -> dict[str, str]:
     """The name to look for, for each field that may come from the file."""
-    named = named_columns(options)
+    named = _named_columns(options)
     fixed = {"kind": options.kind, "source": options.source}
     taken = set(map(plain_name, named.values()))
     defaults = (field for field in FLAGS if fixed.get(field) is None)
     return {field: field for field in defaults if field in REQUIRED or plain_name(field) not in taken} | named
+
+
+def needed_columns(options: Options) -> dict[str, str]:
+    """The wanted columns without which the file is refused."""
+    needed = {*REQUIRED, *_named_columns(options), *(() if options.blank_value is None else ("value",))}
+    return {field: name for field, name in _wanted_columns(options).items() if field in needed}
 
 
 def plain_name(name: str) -> str:
@@ -82,7 +96,7 @@ def match_columns(names: Sequence[str], options: Options, line: int) -> dict[str
     """The position among `names` of each field that has one."""
     plain_names = list(map(plain_name, names))
     positions = {}
-    for field, wanted in wanted_columns(options).items():
+    for field, wanted in _wanted_columns(options).items():
         found = [position for position, name in enumerate(plain_names) if name == plain_name(wanted)]
         if len(found) > 1:
             rivals = list_names([names[position] for position in found])
@@ -94,7 +108,7 @@ def match_columns(names: Sequence[str], options: Options, line: int) -> dict[str
 
 def missing_columns(fields: Sequence[str], names: Sequence[str], options: Options, line: int) -> BadLine:
     """Names every flag that is needed, so that one more try is enough."""
-    wanted = wanted_columns(options)
+    wanted = _wanted_columns(options)
     flags = ("--kind-column (or --kind, one for all rows)" if field == "kind" else FLAGS[field] for field in fields)
     return BadLine(
         line,

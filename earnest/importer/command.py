@@ -1,5 +1,6 @@
 """The command's flags. Nothing slow is imported here, because `earnest --help` loads this module."""
 
+import codecs
 from typing import Any, BinaryIO
 
 import click
@@ -10,7 +11,7 @@ def _text_encoding(_context: click.Context, _option: click.Parameter, name: str)
         "text".encode(name)
     except (LookupError, UnicodeError):
         raise click.BadParameter(f"{name!r} is not a text encoding. Try cp1252 or utf-16.") from None
-    return name
+    return "utf-8-sig" if codecs.lookup(name).name == "utf-8" else name
 
 
 @click.command("import")
@@ -27,7 +28,7 @@ def _text_encoding(_context: click.Context, _option: click.Parameter, name: str)
 @click.option("--timezone", metavar="ZONE", help="Zone of times with no offset, and of the users this creates.")
 @click.option("--day-first/--month-first", default=None, help="How to read 01/02/2024, if the file does not show.")
 @click.option("--decimal-comma/--decimal-point", default=None, help="How to read 1,234, if the file does not show.")
-@click.option("--encoding", metavar="NAME", default="utf-8-sig", callback=_text_encoding, help="[default: UTF-8]")
+@click.option("--encoding", metavar="NAME", default="utf-8", callback=_text_encoding, help="[default: utf-8]")
 @click.option("--format", type=click.Choice(["csv", "jsonl"]), help="[default: by the file's first lines]")
 @click.option("--dry-run", is_flag=True, help="Check every row and print the summary, but keep nothing.")
 def import_command(file: BinaryIO, timezone: str | None, dry_run: bool, **flags: Any) -> None:

@@ -1,64 +1,35 @@
 """Reads delimited text, as spreadsheets and people save it."""
 
 import csv
-import re
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import partial
-from itertools import compress
+import sys
+from collections.abc import Iterator, Sequence
+from itertools import chain, compress
 from operator import itemgetter
 
-from earnest.importer.columns import (
-    REQUIRED,
-    Column,
-    Table,
-    match_columns,
-    missing_columns,
-    named_columns,
-    plain_name,
-    wanted_columns,
-)
-from earnest.importer.input_file import MAX_ROW_CHARACTERS, InputFile
+from earnest.importer.columns import Column, Table
+from earnest.importer.csv_header import find_header
+from earnest.importer.input_file import InputFile, require_short_row
 from earnest.importer.options import Options
 from earnest.importer.problems import BadLine
 
-_SEPARATORS = ",;\t|"
-_SEPARATOR_LINE = re.compile(r'"?sep=([^"\n])"?\s*', re.IGNORECASE)
-_HEADER_WITHIN_LINES = 100
+Rows = list[list[str]]
 
-csv.field_size_limit(MAX_ROW_CHARACTERS)
-
-
-@dataclass(frozen=True)
-class Header:
-    names: list[str]
-    separator: str
-    first_line: int
-    last_line: int
+# The limit is on whole rows, and is checked here.
+csv.field_size_limit(sys.maxsize)
 
 
 class CsvFile:
     def __init__(self, file: InputFile, head: list[str], options: Options) -> None:
         self._file = file
-        self._header = header = _find_header(head[:_HEADER_WITHIN_LINES], options)
-        self._positions = match_columns(header.names, options, header.first_line)
-        needed = (field for field in wanted_columns(options) if field in REQUIRED or field in named_columns(options))
-        if missing := [field for field in needed if field not in self._positions]:
-            raise missing_columns(missing, header.names, options, header.first_line)
-        self.point_is_decimal = header.separator == ","
-        self.title_lines = header.first_line - 1
+        self._header, self._positions = find_header(head, options)
+        self.point_is_decimal = self._header.separator == ","
+        self.title_lines = self._header.first_line - 1
 
     def tables(self) -> Iterator[Table]:
-        names = self._header.names
+        names = self._header.cells
         ignored = [name for position, name in enumerate(names) if position not in self._positions.values()]
-        # Strict, or a stray quote could swallow the rows after it into one cell.
-        parse = partial(csv.reader, delimiter=self._header.separator, skipinitialspace=True, strict=True)
         width = 0
-        for batch in self._file.batches(parse, skip=self._header.last_line):
-            filled = list(map(str.strip, map("".join, batch.rows)))
-            rows, lines = list(compress(batch.rows, filled)), list(compress(batch.lines, filled))
-            if not rows:
-                continue
+        for rows, lines, bytes_read in self._filled_rows():
             # Some programs end every row with a separator, and the header with none.
             width = width or max(len(names), len(rows[0]))
             _require_even_rows(rows, lines, width, named=len(names))
@@ -66,34 +37,44 @@ class CsvFile:
                 field: Column(names[position], list(map(str.strip, map(itemgetter(position), rows))), lines)
                 for field, position in self._positions.items()
             }
-            yield Table(columns, ignored, batch.bytes_read)
+            yield Table(columns, ignored, bytes_read)
+
+    def _filled_rows(self) -> Iterator[tuple[Rows, list[int], int]]:
+        """For each block, its rows that are not empty, the lines they start on, and how far the file is read."""
+        unfinished: list[str] = []
+        next_line = self._header.last_line + 1
+        for block in self._file.blocks():
+            text = unfinished + block.lines[max(0, next_line - block.first_line) :]
+            rows, starts = _parse(text, next_line, self._header.separator)
+            first_row = text[: starts[1] - next_line] if rows else text
+            require_short_row(first_row, next_line, "Is a quote on this line not closed?")
+            unfinished, next_line = text[starts[-1] - next_line :], starts[-1]
+            filled = list(map(str.strip, map("".join, rows)))
+            if any(filled):
+                yield list(compress(rows, filled)), list(compress(starts, filled)), block.bytes_read
+        if unfinished:
+            raise BadLine(next_line, "a quote is opened and never closed.")
 
 
-def _find_header(head: list[str], options: Options) -> Header:
-    """The first row that has most of the wanted names. With none, the widest, so the refusal can list its names."""
-    wanted = set(map(plain_name, wanted_columns(options).values()))
-
-    def likelihood(header: Header) -> tuple[int, int]:
-        found = len(wanted.intersection(map(plain_name, header.names)))
-        return (found, 0) if found > 1 else (0, len(header.names))
-
-    declared = _SEPARATOR_LINE.fullmatch(head[0])
-    separators = declared[1] if declared else _SEPARATORS
-    return max((_read_header(head, start, each) for start in range(len(head)) for each in separators), key=likelihood)
-
-
-def _read_header(head: list[str], start: int, separator: str) -> Header:
-    reader = csv.reader(head[start:], delimiter=separator, skipinitialspace=True)
+def _parse(text: list[str], first_line: int, separator: str) -> tuple[Rows, list[int]]:
+    """The whole rows in `text`, and the line on which each starts, followed by the line after the last."""
+    # Strict, or a stray quote could swallow the rows after it into one cell.
+    reader = csv.reader(chain(text, [""]), delimiter=separator, skipinitialspace=True, strict=True)
+    rows, starts = [], [first_line]
     try:
-        names = [name.strip() for name in next(reader)]
+        for row in reader:
+            rows.append(row)
+            starts.append(first_line + reader.line_num)
     except csv.Error:
-        names = []
-    while names and not names[-1]:
-        names.pop()
-    return Header(names, separator, start + 1, start + reader.line_num)
+        # Only a cell that goes on in the next block makes the reader fail on the extra, empty line.
+        if reader.line_num > len(text):
+            return rows, starts
+        advice = 'Inside quotes, write a quote as "".'
+        raise BadLine(starts[-1], f"a quote is not closed, or text follows a closing quote. {advice}") from None
+    return rows[:-1], starts[:-1]
 
 
-def _require_even_rows(rows: list[list[str]], lines: list[int], width: int, named: int) -> None:
+def _require_even_rows(rows: Rows, lines: Sequence[int], width: int, named: int) -> None:
     """A cell too many or too few moves the others into the wrong columns."""
     if width == named and set(map(len, rows)) == {width}:
         return

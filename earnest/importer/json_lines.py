@@ -1,15 +1,16 @@
 """Reads one JSON object to a line."""
 
 from collections.abc import Iterator
-from itertools import chain, compress
+from itertools import chain
 from typing import Any
 
 import msgspec
 
-from earnest.importer.columns import REQUIRED, Column, Table, match_columns, missing_columns, wanted_columns
-from earnest.importer.input_file import Batch, InputFile
+from earnest.errors import EarnestError
+from earnest.importer.columns import FLAGS, Column, Table, match_columns, missing_columns, needed_columns
+from earnest.importer.input_file import Block, InputFile
 from earnest.importer.options import Options
-from earnest.importer.problems import BadLine
+from earnest.importer.problems import BadLine, quote
 
 Record = dict[str, Any]
 
@@ -22,35 +23,56 @@ class JsonLinesFile:
         self._file = file
         self._options = options
         # A number with a fraction stays text, and so exact. It takes the decimal mark that the file's strings have.
-        mark = "," if options.decimal_comma else "."
-        self._decoder = msgspec.json.Decoder(Record, float_hook=lambda number: number.replace(".", mark))
+        as_text = (lambda number: number.replace(".", ",")) if options.decimal_comma else str
+        self._decoder = msgspec.json.Decoder(Record, float_hook=as_text)
 
     def tables(self) -> Iterator[Table]:
-        for batch in self._file.batches(self._parse):
-            filled = [record is not None for record in batch.rows]
-            if any(filled):
-                records: list[Any] = list(compress(batch.rows, filled))
-                yield self._table(Batch(records, list(compress(batch.lines, filled)), batch.bytes_read))
+        unseen = needed_columns(self._options)
+        keys: list[str] = []
+        for block in self._file.blocks():
+            records, lines = self._parse(block)
+            if not records:
+                continue
+            keys = list(dict.fromkeys(chain.from_iterable(records)))
+            found = self._match_keys(keys, lines[0])
+            unseen = {field: key for field, key in unseen.items() if field not in found}
+            yield self._table(records, lines, keys, found, block.bytes_read)
+        if keys and unseen:
+            field, key = unseen.popitem()
+            raise EarnestError(f"no line has the key {quote(key)}. Say which to use with {FLAGS[field]}.")
 
-    def _parse(self, lines: Iterator[str]) -> Iterator[Record | None]:
-        return (None if line.isspace() else self._decoder.decode(line) for line in lines)
+    def _parse(self, block: Block) -> tuple[list[Record], list[int]]:
+        records, lines = [], []
+        decode = self._decoder.decode
+        for line, text in enumerate(block.lines, block.first_line):
+            try:
+                records.append(decode(text))
+                lines.append(line)
+            except (msgspec.DecodeError, RecursionError) as error:
+                if not text.isspace():
+                    problem = f"{quote(text.strip())} is not one whole JSON object ({error})."
+                    raise BadLine(line, problem) from None
+        return records, lines
 
-    def _table(self, batch: Batch[Record]) -> Table:
-        options = self._options
-        keys = list(dict.fromkeys(chain.from_iterable(batch.rows)))
-        found = {field: keys[position] for field, position in match_columns(keys, options, batch.lines[0]).items()}
-        needed = (*REQUIRED, "value") if options.value_column else REQUIRED
-        if missing := [field for field in wanted_columns(options) if field in needed and field not in found]:
-            raise missing_columns(missing, keys, options, batch.lines[0])
+    def _match_keys(self, keys: list[str], line: int) -> dict[str, str]:
+        """The key of each field, among those of one block. A field that may be left out can turn up in a later one."""
+        found = {field: keys[position] for field, position in match_columns(keys, self._options, line).items()}
+        optional = ("ref", "source") if self._options.blank_value is None else ("ref", "source", "value")
+        if missing := [field for field in needed_columns(self._options) if field not in (*found, *optional)]:
+            raise missing_columns(missing, keys, self._options, line)
+        return found
 
-        cells = {field: [record.get(key) for record in batch.rows] for field, key in found.items()}
-        left_out = 0
+    def _table(
+        self, records: list[Record], lines: list[int], keys: list[str], found: dict[str, str], bytes_read: int
+    ) -> Table:
+        cells = {field: [record.get(key) for record in records] for field, key in found.items()}
+        values = cells.setdefault("value", [None] * len(records))
         # As over HTTP, a sample may leave its value out. A key that the user named is expected on every line.
-        if "value" in cells and options.value_column is None and options.blank_value is None:
-            left_out = cells["value"].count(None)
-            cells["value"] = [1 if cell is None else cell for cell in cells["value"]]
-        columns = {field: _as_text(key, cells[field], batch.lines) for field, key in found.items()}
-        return Table(columns, [key for key in keys if key not in found.values()], batch.bytes_read, left_out)
+        left_out = 0 if "value" in needed_columns(self._options) else values.count(None)
+        if left_out:
+            cells["value"] = [1 if value is None else value for value in values]
+        columns = {field: _as_text(found.get(field, field), cells[field], lines) for field in cells}
+        return Table(columns, [key for key in keys if key not in found.values()], bytes_read, left_out)
 
 
 def _as_text(key: str, cells: list[Any], lines: list[int]) -> Column:

@@ -5,10 +5,10 @@ import unicodedata
 from collections.abc import Sequence
 
 from earnest.importer.columns import REQUIRED, Column
-from earnest.importer.problems import quote
+from earnest.importer.problems import EMPTY, quote
 
 _ROUNDED = r"\d(?:[.,]\d+)?[Ee]\+\d+"
-_MANGLED = {"user": re.compile(rf"^(?:{_ROUNDED}|\d+[.,]0+)$", re.M), "ref": re.compile(rf"^{_ROUNDED}$", re.M)}
+_MANGLED = {"user": re.compile(rf"{_ROUNDED}|\d+[.,]0+"), "ref": re.compile(_ROUNDED)}
 _MOST_KINDS_COMPARED = 10_000
 
 
@@ -21,12 +21,13 @@ class Names:
         cells = column.cells
         joined = "\n".join(cells)
         if field in REQUIRED and not all(cells):
-            raise column.fault("", "is empty. If this row is a total or a note, delete it.")
+            raise column.fault("", EMPTY)
         # PostgreSQL cannot receive this one character, so it could not name the sample that has it.
         if "\0" in joined:
             raise column.fault(next(cell for cell in cells if "\0" in cell), "contains a NUL character.")
-        if field in _MANGLED and (match := _MANGLED[field].search(joined)) and match[0] in cells:
-            raise column.fault(match[0], "is an id that was turned into a number. Export that column as text.")
+        if field in _MANGLED and any(mark in joined for mark in "+.,"):
+            for cell in filter(_MANGLED[field].fullmatch, cells):
+                raise column.fault(cell, "is an id that was turned into a number. Export that column as text.")
         if self.first_decomposed_line is None and not _is_composed(joined):
             self.first_decomposed_line = column.line_of(next(cell for cell in cells if not _is_composed(cell)))
         if field == "kind":
@@ -40,8 +41,10 @@ class Names:
             if likeness in self._kinds:
                 first, line = self._kinds[likeness]
                 if kind != first:
-                    problem = f"and {quote(first)} on line {line} would be two kinds. Spell them alike"
-                    raise column.fault(kind, f"{problem}, in letter case, accents and punctuation.")
+                    look_alike = unicodedata.normalize("NFC", kind) == unicodedata.normalize("NFC", first)
+                    advice = f"Their accents are encoded differently: {kind!a}, {first!a}. " if look_alike else ""
+                    problem = f"and {quote(first)} on line {line} would be two kinds. {advice}Spell them alike."
+                    raise column.fault(kind, problem)
             elif len(self._kinds) < _MOST_KINDS_COMPARED:
                 self._kinds[likeness] = kind, column.line_of(kind)
 

@@ -2,6 +2,7 @@
 
 from earnest.errors import EarnestError
 
+EMPTY = "is empty. Fill it in, or delete the row if it is a total or a note."
 _LONGEST_QUOTE = 60
 
 

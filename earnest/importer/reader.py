@@ -19,6 +19,9 @@ from earnest.importer.times import Times
 from earnest.importer.values import Values
 
 _MOST_IGNORED_COLUMNS = 1_000
+_CHUNK_SAMPLES = 10_000
+_CHUNK_BYTES = 4_000_000
+"""Of the file. A chunk of wide rows is sent before it is full."""
 
 
 class Sample(msgspec.Struct, omit_defaults=True, gc=False):
@@ -51,13 +54,18 @@ class Reader:
         self._valueless = 0
 
     def chunks(self) -> Iterator[Chunk]:
+        samples: list[Sample] = []
+        lines: list[int] = []
+        bytes_sent = 0
         for table in self._format.tables():
-            self._current = [table]
-            fields = [self._read_field(field, table.columns.get(field)) for field in Sample.__struct_fields__]
-            lines = table.columns["user"].lines
-            self._valueless += table.values_left_out if "value" in table.columns else len(lines)
-            self._ignored = list(islice(dict.fromkeys(self._ignored + table.ignored), _MOST_IGNORED_COLUMNS))
-            yield Chunk(list(map(Sample, *fields)), lines, table.bytes_read)
+            samples += self._read_table(table)
+            lines += table.columns["user"].lines
+            while len(samples) >= _CHUNK_SAMPLES or table.bytes_read - bytes_sent > _CHUNK_BYTES:
+                bytes_sent = table.bytes_read
+                yield Chunk(samples[:_CHUNK_SAMPLES], lines[:_CHUNK_SAMPLES], bytes_sent)
+                del samples[:_CHUNK_SAMPLES], lines[:_CHUNK_SAMPLES]
+        if samples:
+            yield Chunk(samples, lines, table.bytes_read)
 
     def notes(self) -> Iterator[str]:
         """Whatever was decided, assumed or passed over, so that a misreading shows."""
@@ -72,6 +80,12 @@ class Reader:
             yield f"Ignored columns: {list_names(self._ignored)}."
         if line := self._names.first_decomposed_line:
             yield f"Kept names whose accents are separate characters (not NFC) as they are, first on line {line}."
+
+    def _read_table(self, table: Table) -> Iterator[Sample]:
+        self._current = [table]
+        self._valueless += table.values_left_out if "value" in table.columns else len(table.columns["user"].lines)
+        self._ignored = list(islice(dict.fromkeys(self._ignored + table.ignored), _MOST_IGNORED_COLUMNS))
+        return map(Sample, *(self._read_field(field, table.columns.get(field)) for field in Sample.__struct_fields__))
 
     def _read_field(self, field: str, column: Column | None) -> Iterable[str | None]:
         if column is None:
@@ -89,7 +103,7 @@ class Reader:
 
 def _open_format(file: InputFile, options: Options) -> CsvFile | JsonLinesFile:
     head = file.head()
-    start = "".join(head[:100]).lstrip()
+    start = "".join(head).lstrip()
     if options.format != "csv" and re.match(r"\[\s*[{\]]", start):
         raise EarnestError("the file is one JSON array, not JSON Lines. Convert it with: jq -c '.[]'")
     if options.format == "jsonl" or (options.format is None and re.search(r'^\s*\{\s*"', start, re.MULTILINE)):

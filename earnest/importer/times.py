@@ -8,14 +8,14 @@ from functools import lru_cache
 
 from earnest.importer.columns import Column
 from earnest.importer.convention import Convention, Readings
-from earnest.importer.problems import BadCell
+from earnest.importer.problems import EMPTY, BadCell
 
 DAY_FIRST, MONTH_FIRST = "day-first", "month-first"
 
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?(?:Z|[+-]\d\d:\d\d)?)?", re.ASCII)
 _BEFORE_CLOCK = re.compile(r"[\sTt](?=\d\d?(?::|\s?[AaPp]\.?[Mm]))")
 _CLOCK = re.compile(
-    r"(?P<hour>\d\d?)(?::(?P<minute>[0-5]\d)(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?)?"
+    r"(?P<hour>\d\d?)(?::(?P<minute>[0-5]\d)(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d{1,9}))?)?)?"
     r" ?(?:(?P<half>[ap])\.? ?m\.?)?"
     r" ?(?P<utc>z|utc|gmt)?(?:(?P<sign>[+-])(?P<offset_hours>\d\d?)(?::?(?P<offset_minutes>\d\d))?)?",
     re.ASCII,
@@ -46,11 +46,12 @@ class Times:
         self._clock = lru_cache(_SECONDS_IN_A_DAY)(_read_clock)
 
     def read(self, column: Column) -> Sequence[str]:
-        return column.cells if all(map(_ISO.fullmatch, column.cells)) else column.convert(self._read_time)
-
-    def _read_time(self, text: str) -> str:
-        parts = _BEFORE_CLOCK.split(text, 1)
-        return self._date(parts[0]) + self._clock(parts[1]) if len(parts) == 2 else self._date(text)
+        shapes = column.shapes()
+        if all(map(_ISO.fullmatch, set(shapes))):
+            return column.cells
+        read_date, read_clock = self._date, self._clock
+        cuts = zip(column.cells, _date_lengths(shapes), strict=True)
+        return column.collect(read_date(cell[:cut]) + read_clock(cell[cut + 1 :]) for cell, cut in cuts)
 
     def _read_date(self, text: str) -> str:
         readings = _date_readings(text)
@@ -63,11 +64,25 @@ class Times:
         return meaning
 
 
+def starts_with_date(text: str) -> bool:
+    return bool(_date_readings(text[: _date_length(text)]))
+
+
+def _date_length(text: str) -> int:
+    match = _BEFORE_CLOCK.search(text)
+    return match.start() if match else len(text)
+
+
+def _date_lengths(shapes: list[str]) -> Iterator[int]:
+    lengths = {shape: _date_length(shape) for shape in set(shapes)}
+    return map(lengths.__getitem__, shapes)
+
+
 def _dates(columns: Iterable[Column]) -> Iterator[tuple[int, str]]:
     for column in columns:
         first_lines: dict[str, int] = {}
-        for line, cell in zip(column.lines, column.cells, strict=True):
-            first_lines.setdefault(_BEFORE_CLOCK.split(cell, 1)[0], line)
+        for line, cell, cut in zip(column.lines, column.cells, _date_lengths(column.shapes()), strict=True):
+            first_lines.setdefault(cell[:cut], line)
         yield from ((line, text) for text, line in first_lines.items())
 
 
@@ -90,13 +105,15 @@ def _date_readings(text: str) -> Readings:
 
 def _why_not_a_date(text: str) -> str:
     if not text.strip():
-        return "is empty. If this row is a total or a note, delete it."
-    if re.fullmatch(r"[\d]+(?:[.,]\d+)?", text):
+        return EMPTY
+    if re.fullmatch(r"\d+(?:[.,]\d+)?", text):
         return "is a bare number, such as a spreadsheet's serial or a Unix time. Write it as 2024-01-31 18:30."
     return "is not a date and time that exists, in a known spelling such as 2024-01-31 18:30."
 
 
 def _read_clock(text: str) -> str:
+    if not text:
+        return ""
     clock = _CLOCK.fullmatch(_tidy(text))
     if not clock or int(clock["hour"]) > (12 if clock["half"] else 23):
         raise BadCell("has no time of day like 18:30, 6:30:15 PM or 18:30+01:00. A zone must be an offset, or UTC.")

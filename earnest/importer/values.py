@@ -40,8 +40,8 @@ class Values:
         self._blank_value = options.blank_value
 
     def read(self, column: Column) -> Sequence[str]:
-        if not all(map(_PLAIN[self.mark.chosen].fullmatch, column.cells)):
-            return column.convert(self._read_value)
+        if not all(map(_PLAIN[self.mark.chosen].fullmatch, set(column.shapes()))):
+            return column.collect(map(self._read_value, column.cells))
         return [cell.replace(",", ".") for cell in column.cells] if self.mark.chosen == COMMA else column.cells
 
     def _read_value(self, text: str) -> str:
