@@ -14,6 +14,13 @@ def _text_encoding(_context: click.Context, _option: click.Parameter, name: str)
     return "utf-8-sig" if codecs.lookup(name).name == "utf-8" else name
 
 
+def _name(_context: click.Context, _option: click.Parameter, name: str | None) -> str | None:
+    """Left to the database, a bad --kind would be blamed on the file's first row."""
+    if name is not None and not (name.strip() and name.isprintable()):
+        raise click.BadParameter(f"{name!r} is empty or has characters that cannot be printed.")
+    return name
+
+
 @click.command("import")
 @click.argument("file", type=click.File("rb"))
 @click.option("--user-column", metavar="NAME", help="Column of the user.  [default: user]")
@@ -22,10 +29,10 @@ def _text_encoding(_context: click.Context, _option: click.Parameter, name: str)
 @click.option("--kind-column", metavar="NAME", help="Column of the kind.  [default: kind]")
 @click.option("--ref-column", metavar="NAME", help="Column of the sample's own id.  [default: ref]")
 @click.option("--source-column", metavar="NAME", help="Column of the source.  [default: source]")
-@click.option("--kind", metavar="KIND", help="One kind for every row, instead of a column.")
-@click.option("--source", metavar="SOURCE", help="One source for every row, instead of a column.")
+@click.option("--kind", metavar="KIND", callback=_name, help="One kind for every row, instead of a column.")
+@click.option("--source", metavar="SOURCE", callback=_name, help="One source for every row, instead of a column.")
 @click.option("--blank-value", type=click.IntRange(0), metavar="N", help="What an empty value means, such as 0.")
-@click.option("--timezone", metavar="ZONE", help="Zone of times with no offset, and of the users this creates.")
+@click.option("--timezone", metavar="ZONE", callback=_name, help="Zone of times with no offset, and of new users.")
 @click.option("--day-first/--month-first", default=None, help="How to read 01/02/2024, if the file does not show.")
 @click.option("--decimal-comma/--decimal-point", default=None, help="How to read 1,234, if the file does not show.")
 @click.option("--encoding", metavar="NAME", default="utf-8", callback=_text_encoding, help="[default: utf-8]")
