@@ -39,14 +39,18 @@ SETTINGS = {
     "work_mem": "16MB",
     "maintenance_work_mem": "128MB",
     "max_wal_size": "2GB",
+    "checkpoint_timeout": "15min",
     "random_page_cost": "1.1",
+    "jit": "off",
     "log_checkpoints": "off",
     # Every refusal is an error, so logging them would fill the disk, and with users' data.
     "log_min_messages": "log",
+    "log_min_error_statement": "panic",
 }
 _SOCKET = ".s.PGSQL.5432"
 _LONGEST_SOCKET_PATH = 103
 _SECONDS_TO_LEAVE = 30
+_LARGEST_LOG = 4 << 20
 
 
 class Cluster:
@@ -118,8 +122,15 @@ class Cluster:
 
     @contextmanager
     def _control(self) -> Iterator[None]:
-        self.directory.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with _locked(self.directory / "control.lock", fcntl.LOCK_EX):
+        with ExitStack() as held:
+            try:
+                self.directory.mkdir(mode=0o700, parents=True, exist_ok=True)
+                held.enter_context(_locked(self.directory / "control.lock", fcntl.LOCK_EX))
+            except OSError as error:
+                raise EarnestError(
+                    f"Cannot keep a cluster in {self.directory}: {error.strerror}."
+                    " Set EARNEST_HOME to a directory of your own."
+                ) from None
             yield
 
     def _create(self) -> None:
@@ -152,18 +163,22 @@ class Cluster:
         # After a crash these may name a zombie or a reused process id, which PostgreSQL takes for a running server.
         for stale in ("postmaster.pid", f"{_SOCKET}.lock"):
             (self.data / stale).unlink(missing_ok=True)
+        if self.log.exists() and self.log.stat().st_size > _LARGEST_LOG:
+            self.log.replace(self.log.with_suffix(".log.old"))
         self._require(self._run(self.data, "pg_ctl", "start", "--silent", "--timeout=3600"))
 
     def _wait_until_gone(self) -> None:
         deadline = time.monotonic() + _SECONDS_TO_LEAVE
         while _is_locked(self.data):
             processes = self.processes()
-            if self.postmaster() in processes:
-                deadline = time.monotonic() + _SECONDS_TO_LEAVE
-            else:
-                # A backend that is busy with a query does not notice that its postmaster was killed.
-                for orphan in processes:
-                    with suppress(ProcessLookupError):
+            with suppress(ProcessLookupError):
+                if (postmaster := self.postmaster()) and postmaster in processes:
+                    # pg_ctl misses a server that has only just been started. The last checkpoint may take its time.
+                    os.kill(postmaster, signal.SIGINT)
+                    deadline = time.monotonic() + _SECONDS_TO_LEAVE
+                else:
+                    # A backend that is busy with a query does not notice that its postmaster was killed.
+                    for orphan in processes:
                         os.kill(orphan, signal.SIGQUIT)
             if time.monotonic() > deadline:
                 raise EarnestError(f"PostgreSQL processes are still at work in {self.data}. Try again when they end.")

@@ -54,11 +54,14 @@ def apt_packages(prefix: str) -> list[str]:
 
 def find(majors: Sequence[int]) -> Path | None:
     for directory in _candidates(majors):
-        if shutil.which(directory / "postgres") and _server_can_reach(directory):
-            version = re.search(r"\) (\d+)", _output(directory / "postgres", "--version"))
-            if version and int(version[1]) in majors:
-                return directory
+        if shutil.which(directory / "postgres") and _server_can_reach(directory) and major_version(directory) in majors:
+            return directory
     return None
+
+
+def major_version(directory: Path) -> int | None:
+    version = re.search(r"\) (\d+)", _output(directory / "postgres", "--version"))
+    return int(version[1]) if version else None
 
 
 def _candidates(majors: Sequence[int]) -> Iterator[Path]:

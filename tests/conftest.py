@@ -1,6 +1,7 @@
 """Every test runs on a real PostgreSQL server, in a database of its own."""
 
 import os
+import shutil
 import subprocess
 import sys
 from contextlib import ExitStack
@@ -11,8 +12,9 @@ import pytest
 from psycopg.conninfo import make_conninfo
 
 from earnest import postgresql
+from earnest.cluster import Cluster
 from extensions import pgtap_script
-from servers import MAJOR, OWNER, running_server
+from servers import MAJOR, OWNER, kill, running_server
 
 CHECKOUT = Path(__file__).resolve().parent.parent
 
@@ -46,6 +48,16 @@ def own_server(tmp_path_factory):
     """A new server, without Earnest's roles, to stop, kill or restore into."""
     with running_server(tmp_path_factory.mktemp("pg")) as server:
         yield server
+
+
+@pytest.fixture
+def private(tmp_path, monkeypatch):
+    """The private cluster that commands given no URL will use. It does not exist until one of them makes it."""
+    monkeypatch.setenv("EARNEST_HOME", str(tmp_path / "home"))
+    cluster = Cluster(tmp_path / "home/cluster")
+    yield cluster
+    kill(cluster)
+    shutil.rmtree(cluster.directory, ignore_errors=True)
 
 
 def installed_database(server):
@@ -122,7 +134,7 @@ def shared_data():
 
 @pytest.fixture
 def cli(request):
-    """Runs `earnest ARGUMENTS` to its end, on `database_url` or on `url=`, and returns the CompletedProcess."""
+    """Runs `earnest ARGUMENTS` to its end, and returns the CompletedProcess. `url=""` means the private cluster."""
 
     def cli(*arguments, url=None, env=None, **options):
         url = request.getfixturevalue("database_url") if url is None else url

@@ -44,10 +44,14 @@ class Server(Cluster):
 
     def kill(self):
         """`kill -9` of every process of the server. `start()` recovers."""
-        while processes := self.processes():
-            for pid in processes:
-                with suppress(ProcessLookupError):
-                    os.kill(pid, signal.SIGKILL)
+        kill(self)
+
+
+def kill(cluster):
+    while processes := cluster.processes():
+        for pid in processes:
+            with suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
 
 
 @contextmanager
