@@ -1,3 +1,3 @@
 from earnest.cli import main
 
-main()
+main(prog_name="earnest")

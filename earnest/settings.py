@@ -9,6 +9,7 @@ from pathlib import Path
 from psycopg import ProgrammingError
 from psycopg.conninfo import conninfo_to_dict
 
+from earnest.address import Address
 from earnest.cluster import Cluster
 from earnest.database import connect
 from earnest.errors import EarnestError
@@ -19,8 +20,8 @@ def home() -> Path:
     return Path(os.environ.get("EARNEST_HOME") or data / "earnest").expanduser().resolve()
 
 
-def bind() -> str:
-    return os.environ.get("EARNEST_BIND") or "127.0.0.1:8080"
+def bind() -> Address:
+    return Address.parse(os.environ.get("EARNEST_BIND") or "127.0.0.1:8080")
 
 
 @cache
@@ -34,6 +35,9 @@ def database_url(*, install: bool = True) -> str:
     cluster = private_cluster()
     if cluster is None:
         return _checked(os.environ["EARNEST_DATABASE_URL"])
+    # These would lead libpq past the socket, to some other server, or refuse a login without a password.
+    for name in ("PGHOSTADDR", "PGSERVICE", "PGREQUIREAUTH", "PGCHANNELBINDING"):
+        os.environ.pop(name, None)
     atexit.register(cluster.leave)
     cluster.join()
     if install:

@@ -1,0 +1,174 @@
+"""The `earnest` command. Each subcommand imports what it needs when it runs, which keeps `--help` quick."""
+
+import json
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import click
+
+from earnest.importer.command import import_command
+
+
+class _Earnest(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (click.ClickException, click.exceptions.Exit):
+            raise
+        except Exception as error:
+            from earnest.failures import explain
+
+            if message := explain(error):
+                raise click.ClickException(message) from None
+            raise
+
+
+@click.group("earnest", cls=_Earnest, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="earnest", prog_name="earnest")
+def main() -> None:
+    """A rewards ledger that lives in PostgreSQL.
+
+    Commands use the database at EARNEST_DATABASE_URL. Without it, they use a private cluster under EARNEST_HOME.
+    """
+    os.environ.setdefault("PGCONNECT_TIMEOUT", "10")
+    # Python's default is to die on the spot, which would leave the private cluster running.
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, lambda received, _: sys.exit(128 + received))
+
+
+main.add_command(import_command)
+
+
+@main.command()
+def up() -> None:
+    """Migrate, then run the API and a worker until Ctrl-C."""
+    from earnest.up import run
+
+    run()
+
+
+@main.command()
+@click.option("--sql", is_flag=True, help="Print the SQL that would run, and change nothing.")
+def migrate(sql: bool) -> None:
+    """Install Earnest in the database, or upgrade it."""
+    from earnest import installer, settings
+
+    url = settings.database_url(install=False)
+    click.echo(installer.install_script(url) if sql else "\n".join(installer.install(url)))
+
+
+@main.command()
+def api() -> None:
+    """Serve the HTTP API at EARNEST_BIND."""
+    from earnest import settings
+    from earnest_api.server import serve
+
+    address = settings.bind()
+    address.require_free()
+    serve(settings.database_url(), str(address))
+
+
+@main.command()
+@click.option("--once", is_flag=True, help="Do what is due and exit, as for cron.")
+def worker(once: bool) -> None:
+    """React to arrivals and run scheduled jobs."""
+    from earnest import settings
+    from earnest_worker.loop import run
+
+    run(settings.database_url(), once=once)
+
+
+@main.command(add_help_option=False, context_settings={"ignore_unknown_options": True})
+@click.argument("arguments", nargs=-1, type=click.UNPROCESSED)
+def psql(arguments: tuple[str, ...]) -> None:
+    """Run psql on the database, passing it the arguments."""
+    from earnest.psql import run
+
+    sys.exit(run(arguments))
+
+
+@main.command()
+@click.option("--json", "as_json", is_flag=True, help="Print a JSON array instead of a table.")
+def status(as_json: bool) -> None:
+    """Show versions, edited functions, queues and jobs."""
+    rows = _query("select section, item, ok, detail from earnest.status")
+    if as_json:
+        click.echo(json.dumps(rows, indent=2))
+    else:
+        _print_table([row | {"ok": {True: "yes", False: "NO"}.get(row["ok"])} for row in rows])
+
+
+@main.command()
+def reconcile() -> None:
+    """Check the ledger, and exit with 1 if anything is wrong."""
+    if problems := _query("select problem, subject, detail from earnest.reconcile()"):
+        _print_table(problems)
+        sys.exit(1)
+    click.echo("The ledger is consistent.", err=True)
+
+
+@main.group()
+def keys() -> None:
+    """Create, list and revoke API keys."""
+
+
+@keys.command("create")
+@click.argument("name")
+@click.option(
+    "--scope",
+    "scopes",
+    multiple=True,
+    metavar="SCOPE",
+    help="Repeat it, or separate with commas. admin allows everything.  [default: read,users,arrivals,postings,claims]",
+)
+def create_key(name: str, scopes: tuple[str, ...]) -> None:
+    """Print a new key. It cannot be shown again."""
+    if scopes:
+        listed = [scope.strip() for scope in ",".join(scopes).split(",")]
+        [row] = _query("select earnest.create_api_key(%s, %s::text[]) as key", name, listed)
+    else:
+        [row] = _query("select earnest.create_api_key(%s) as key", name)
+    click.echo(row["key"])
+
+
+@keys.command("list")
+def list_keys() -> None:
+    """Show each key's name, scopes and dates."""
+    rows = _query("""
+        select name, array_to_string(scopes, ',') as scopes,
+            to_char(created_at at time zone 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS"Z"') as created,
+            to_char(revoked_at at time zone 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS"Z"') as revoked
+        from earnest.api_keys order by created_at, name
+    """)
+    if rows:
+        _print_table(rows)
+    else:
+        click.echo("There are no keys.", err=True)
+
+
+@keys.command("revoke")
+@click.argument("name")
+def revoke_key(name: str) -> None:
+    """Stop a key from working, at once."""
+    _query("select earnest.revoke_api_key(%s)", name)
+    click.echo(f"Revoked {name}.", err=True)
+
+
+def _query(query: str, *parameters: object) -> list[dict[str, Any]]:
+    from psycopg.rows import dict_row
+
+    from earnest import database, installer, settings
+
+    with database.connect(settings.database_url(), "cli") as conn:
+        installer.require_installed(conn)
+        return conn.cursor(row_factory=dict_row).execute(query, parameters).fetchall()
+
+
+def _print_table(rows: Sequence[dict[str, Any]]) -> None:
+    from tabulate import tabulate
+
+    click.echo(tabulate(rows, headers="keys", disable_numparse=True))
