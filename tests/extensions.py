@@ -25,15 +25,23 @@ def pgtap_script():
     return next((script for script in scripts if script.name.count("--") == 1), None)
 
 
-def install_for(bin_directory):
-    """Only Debian packages the two."""
-    if not bin_directory.is_relative_to(_DEBIAN):
-        return
-    major = bin_directory.parent.name
-    pgtap, plpgsql_check = f"postgresql-{major}-pgtap", f"postgresql-{major}-plpgsql-check"
-    if not (pgtap_script() and (_DEBIAN / major / "lib/plpgsql_check.so").exists()):
-        postgresql.apt_install(pgtap, plpgsql_check)
+def install(bin_directories):
+    """Only Debian packages the two, and plpgsql_check loads only into the server that it was built for."""
+    for directory in bin_directories:
+        if directory.is_relative_to(_DEBIAN) and not (pgtap_script() and _has_plpgsql_check(directory)):
+            major = directory.parent.name
+            postgresql.apt_install(f"postgresql-{major}-pgtap", f"postgresql-{major}-plpgsql-check")
     if not pgtap_script():
-        print(f"Unpacking {pgtap} into {_UNPACKED}, which takes no root", file=sys.stderr)
+        _unpack_pgtap()
+
+
+def _has_plpgsql_check(bin_directory):
+    return (bin_directory.parent / "lib/plpgsql_check.so").exists()
+
+
+def _unpack_pgtap():
+    """Takes no root, and brings no server with it."""
+    if package := next((name for name in postgresql.apt_packages("postgresql-") if name.endswith("-pgtap")), None):
+        print(f"Unpacking Debian's {package} into {_UNPACKED}", file=sys.stderr)
         _UNPACKED.mkdir(exist_ok=True)
-        subprocess.run(f"apt-get download {pgtap} && dpkg --extract {pgtap}_*.deb .", shell=True, cwd=_UNPACKED)
+        subprocess.run(f"apt-get -qq download {package} && dpkg --extract {package}_*.deb .", shell=True, cwd=_UNPACKED)
