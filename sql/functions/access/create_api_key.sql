@@ -1,0 +1,27 @@
+create or replace function earnest.create_api_key(name text, scopes text[] default null)
+returns text
+language plpgsql security definer set search_path = earnest_private, pg_temp
+as $$
+declare
+    -- gen_random_uuid() is the server's strong source of randomness, which setseed() does not reach.
+    v_key text := 'earnest_' || replace(gen_random_uuid()::text || gen_random_uuid()::text, '-', '');
+    v_scopes text[] := array(
+        select distinct checked_choice('scope', s, 'read', 'users', 'arrivals', 'postings', 'claims', 'admin')
+        from unnest(coalesce(scopes, '{read, users, arrivals, postings, claims}')) s
+        order by 1
+    );
+begin
+    if cardinality(v_scopes) = 0 then
+        perform fail('missing_argument', 'a scope');
+    end if;
+    insert into api_keys (name, key_digest, scopes, created_at)
+    values (checked_name('name', name), sha256(convert_to(v_key, 'UTF8')), v_scopes, clock());
+    return v_key;
+exception when unique_violation then
+    return fail('api_key_exists', name);
+end;
+$$;
+
+comment on function earnest.create_api_key is
+    'Makes an API key and returns it, this once. The scopes default to a back end''s: read, users, arrivals, postings '
+    'and claims. The scope admin allows everything.';

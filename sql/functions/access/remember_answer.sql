@@ -1,0 +1,18 @@
+create or replace function earnest.remember_answer(scope text, idempotency_key text, answer json)
+returns json
+language plpgsql security definer set search_path = earnest_private, pg_temp
+as $$
+declare
+    v_key uuid := digest('request', idempotency_key);
+    -- An answer that names a user is erased with them.
+    v_user_ref text := coalesce(answer ->> 'user_ref', answer ->> 'from_user', answer ->> 'to_user');
+begin
+    update idempotency_records r
+    set response = answer, user_id = (select u.id from users u where u.user_ref = v_user_ref)
+    where (r.scope, r.actor, r.key_digest) = (remember_answer.scope, actor(), v_key) and r.response is null;
+    return answer;
+end;
+$$;
+
+comment on function earnest.remember_answer is
+    'For the API: keeps the answer for the key that recall_answer found new, for 30 days, and returns it.';

@@ -1,0 +1,44 @@
+create or replace view earnest.samples as
+select
+    u.user_ref,
+    s.kind,
+    s.occurred_at,
+    s.local_date,
+    s.value,
+    nullif(s.ref, '') as ref,
+    nullif(s.source, '') as source,
+    s.revisions,
+    s.arrived_at
+from earnest_private.samples s
+join earnest_private.users u on u.id = s.user_id
+where s.retracted_at is null and u.user_ref is not null;
+
+comment on view earnest.samples is 'Every sample that has not been retracted, under the local day it was first filed on.';
+
+-- With the ref, what tells one sample from another: a sample that has a ref may be moved in time.
+create or replace function earnest_private.sample_slot(p_ref text, p_occurred_at timestamptz)
+returns timestamptz
+language sql immutable
+as $$
+    select case when p_ref = '' then p_occurred_at else '-infinity' end;
+$$;
+
+-- A future sample is left out until its time comes.
+create or replace function earnest_private.daily_sums(p_user_id bigint, p_kind text, p_from date, p_to date, p_now timestamptz)
+returns table (local_date date, total numeric)
+language sql stable
+as $$
+    select
+        d.local_date,
+        case (select k.combine_sources from sample_kinds k where k.kind = p_kind)
+            when 'max' then max(d.total) else sum(d.total)
+        end
+    from (
+        select s.local_date, sum(s.value) as total
+        from samples s
+        where s.user_id = p_user_id and s.kind = p_kind and s.local_date between p_from and p_to
+            and s.retracted_at is null and not is_ahead(s.occurred_at, p_now)
+        group by s.local_date, s.source
+    ) d
+    group by d.local_date;
+$$;

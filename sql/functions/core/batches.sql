@@ -1,0 +1,106 @@
+-- Reading a batch: a JSON array of objects. A field that is absent and one that is null are the same.
+
+create or replace function earnest_private.require_batch(p_field text, p_batch jsonb)
+returns void
+language plpgsql
+as $$
+begin
+    if jsonb_typeof(p_batch) is distinct from 'array' then
+        perform fail('invalid_argument', p_field, 'a JSON array', jsonb_typeof(p_batch));
+    elsif jsonb_array_length(p_batch) > 10000 then
+        perform fail('limit_exceeded', format('a batch of %s', jsonb_array_length(p_batch)), '10,000 items');
+    end if;
+end;
+$$;
+
+create or replace function earnest_private.refuse_item(p_item jsonb, p_fields text[])
+returns jsonb
+language plpgsql
+as $$
+begin
+    if jsonb_typeof(p_item) <> 'object' then
+        perform fail('invalid_argument', 'each item', 'a JSON object', p_item::text);
+    end if;
+    return fail('unknown_field', (select min(k) from jsonb_object_keys(p_item - p_fields) k),
+        array_to_string(p_fields, ', '))::jsonb;
+end;
+$$;
+
+-- A misspelt field would otherwise be dropped in silence, and its default used.
+create or replace function earnest_private.checked_item(p_item jsonb, p_fields text[])
+returns jsonb
+language sql
+as $$
+    select case
+        when jsonb_typeof(p_item) <> 'object' then refuse_item(p_item, p_fields)
+        when p_item - p_fields <> '{}' then refuse_item(p_item, p_fields)
+        else p_item
+    end;
+$$;
+
+-- A number passes as its text, since many apps number their users.
+create or replace function earnest_private.text_field(p_item jsonb, p_field text)
+returns text
+language sql
+as $$
+    select case
+        when jsonb_typeof(p_item -> p_field) in ('object', 'array', 'boolean')
+            then fail('invalid_argument', p_field, 'a string or a number', p_item ->> p_field)
+        else p_item ->> p_field
+    end;
+$$;
+
+-- The pattern keeps out NaN, and the spellings that only newer servers read (0x10, 1_000).
+create or replace function earnest_private.number_field(p_item jsonb, p_field text)
+returns numeric
+language sql
+as $$
+    select case
+        when jsonb_typeof(p_item -> p_field) = 'number' then (p_item -> p_field)::numeric
+        when p_item ->> p_field is null then null
+        when length(p_item ->> p_field) <= 1000
+            and (p_item ->> p_field) collate "C" ~ '^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,4})?$'
+            then (p_item ->> p_field)::numeric
+        else fail('invalid_argument', p_field, 'a decimal number', p_item ->> p_field)::numeric
+    end;
+$$;
+
+create or replace function earnest_private.boolean_field(p_item jsonb, p_field text)
+returns boolean
+language sql
+as $$
+    select case
+        when jsonb_typeof(p_item -> p_field) not in ('boolean', 'null')
+            then fail('invalid_argument', p_field, 'true or false', (p_item -> p_field)::text)::boolean
+        else (p_item ->> p_field)::boolean
+    end;
+$$;
+
+-- ISO 8601 alone: what else the server reads ("today", 03/04/2026) depends on its clock or on DateStyle.
+create or replace function earnest_private.is_iso_time(p_text text)
+returns boolean
+language sql immutable
+as $$
+    select p_text collate "C" ~ '^\d{4}-\d\d-\d\d([Tt ]\d\d:\d\d(:\d\d(\.\d{1,9})?)?( ?([Zz]|[+-]\d\d(:?\d\d)?))?)?$';
+$$;
+
+create or replace function earnest_private.has_offset(p_iso_time text)
+returns boolean
+language sql immutable
+as $$
+    select substr(p_iso_time, 17) collate "C" ~ '[Zz+-]';
+$$;
+
+create or replace function earnest_private.parse_instant(p_field text, p_text text)
+returns timestamptz
+language plpgsql strict
+as $$
+begin
+    if is_iso_time(p_text) and has_offset(p_text) then
+        return p_text::timestamptz;
+    end if;
+    return fail('invalid_time', p_field, p_text)::timestamptz;
+exception when data_exception then
+    return fail('invalid_time', p_field, p_text)::timestamptz;
+end;
+$$;

@@ -1,0 +1,90 @@
+-- Each checked_ function returns its value or refuses it. Those in SQL are inlined, and cost no call.
+
+create or replace function earnest_private.refuse_name(p_field text, p_name text)
+returns text
+language plpgsql
+as $$
+begin
+    return case
+        when p_name is null then fail('missing_argument', p_field)
+        when length(p_name) > 255 then fail('limit_exceeded', p_field, '255 characters')
+        else fail('invalid_name', p_field, p_name)
+    end;
+end;
+$$;
+
+create or replace function earnest_private.checked_name(p_field text, p_name text)
+returns text
+language sql
+as $$
+    select case
+        when length(p_name) <= 255 and ltrim(p_name) <> '' and p_name collate "C" !~ '[[:cntrl:]]' then p_name
+        else refuse_name(p_field, p_name)
+    end;
+$$;
+
+create or replace function earnest_private.checked_optional_name(p_field text, p_name text)
+returns text
+language sql
+as $$
+    select case when p_name is not null then checked_name(p_field, p_name) end;
+$$;
+
+-- For a name that a look-up did not find: one that could never exist is refused for that.
+create or replace function earnest_private.refuse_unknown(p_error text, p_field text, p_name text)
+returns text
+language sql
+as $$
+    select fail(p_error, checked_name(p_field, p_name));
+$$;
+
+create or replace function earnest_private.checked_choice(p_field text, p_value text, variadic p_choices text[])
+returns text
+language sql
+as $$
+    select case
+        when p_value = any (p_choices) then p_value
+        else fail('invalid_argument', p_field, 'one of ' || array_to_string(p_choices, ', '), p_value)
+    end;
+$$;
+
+create or replace function earnest_private.checked_range(p_field text, p_value bigint, p_min bigint, p_max bigint)
+returns bigint
+language sql
+as $$
+    select case
+        when p_value between p_min and p_max then p_value
+        else fail('invalid_argument', p_field, format('from %s to %s', p_min, p_max), p_value::text)::bigint
+    end;
+$$;
+
+create or replace function earnest_private.checked_page_size(p_size integer)
+returns bigint
+language sql
+as $$
+    select case
+        when p_size > 1000 then fail('limit_exceeded', 'page_size', '1,000 rows')::bigint
+        else checked_range('page_size', coalesce(p_size, 100), 1, 1000)
+    end;
+$$;
+
+-- The bounds keep a time within RFC 3339's four-digit years in every zone.
+create or replace function earnest_private.checked_time(p_field text, p_time timestamptz)
+returns timestamptz
+language sql
+as $$
+    select case
+        when p_time is null or p_time between '0001-01-03Z' and '9999-12-29Z' then p_time
+        else fail('invalid_time', p_field, to_jsonb(p_time at time zone 'UTC') #>> '{}')::timestamptz
+    end;
+$$;
+
+create or replace function earnest_private.checked_date(p_field text, p_date date)
+returns date
+language sql
+as $$
+    select case
+        when p_date is null or p_date between '0001-01-03' and '9999-12-29' then p_date
+        else fail('invalid_argument', p_field, 'a day of the years 1 to 9999', to_jsonb(p_date) #>> '{}')::date
+    end;
+$$;

@@ -1,0 +1,128 @@
+-- The one routine that moves money. The caller has locked the users and then opened their wallets.
+-- Callers' keys are in the namespace 'caller'; each domain posts in one of its own.
+create or replace function earnest_private.post(
+    p_kind earnest_private.transaction_kind,
+    p_namespace text,
+    p_key text,
+    p_from earnest_private.wallet,
+    p_to earnest_private.wallet,
+    p_amount numeric,
+    p_reason text default null,
+    p_reference text default null,
+    p_memo text default null,
+    p_metadata jsonb default null,
+    p_pending boolean default false,
+    p_original_id bigint default null,
+    p_clawback boolean default false
+)
+returns earnest.posting
+language plpgsql
+as $$
+declare
+    v_amount numeric := checked_amount('amount', p_amount, p_to.currency, p_to.decimals);
+    v_public_id uuid := digest(p_namespace, checked_name('idempotency_key', p_key));
+    v_state transaction_state := case when p_pending then 'pending'::transaction_state else 'posted' end;
+    v_now timestamptz := entry_time(p_from, p_to);
+    v_reason text := checked_optional_name('reason', p_reason);
+    v_reference text := checked_optional_name('reference', p_reference);
+    v_id bigint;
+begin
+    -- The key is claimed before anything is judged, so a repeat gets its first answer whatever has happened since.
+    insert into ledger_transactions (
+        public_id, kind, state, currency_id, from_account_id, to_account_id, amount, began_pending, clawback,
+        original_id, created_at, posted_at, actor, reason, reference
+    ) values (
+        v_public_id, p_kind, v_state, p_to.currency_id, p_from.account_id, p_to.account_id, v_amount, p_pending,
+        p_clawback, p_original_id, v_now, case when not p_pending then v_now end, actor(), v_reason, v_reference
+    )
+    on conflict (public_id) do nothing
+    returning id into v_id;
+
+    if v_id is null then
+        perform from ledger_transactions t
+        left join ledger_memos m on m.transaction_id = t.id
+        where t.public_id = v_public_id
+            and (t.kind, t.from_account_id, t.to_account_id, t.amount, t.began_pending, t.clawback)
+                = (p_kind, p_from.account_id, p_to.account_id, v_amount, p_pending, p_clawback)
+            and (t.original_id, t.reason, t.reference) is not distinct from (p_original_id, v_reason, v_reference)
+            and ((m.memo, m.metadata) is not distinct from (p_memo, p_metadata) or is_erased(p_from) or is_erased(p_to));
+        if not found then
+            perform fail('idempotency_mismatch', p_key);
+        end if;
+        return replay_posting(v_public_id);
+    end if;
+
+    if (p_from.suspended or p_to.suspended) and p_original_id is null and not p_clawback then
+        perform fail('user_suspended', case when p_from.suspended then p_from.user_ref else p_to.user_ref end);
+    end if;
+    -- A pending refund only lessens a grant that has not been paid yet.
+    if p_from.user_id is not null and not p_clawback and not (p_pending and p_original_id is not null) then
+        perform require_spendable(p_from, v_amount);
+    end if;
+    if p_memo is not null or p_metadata is not null then
+        perform record_notes(v_id, p_from, p_to, p_memo, p_metadata);
+    end if;
+
+    return row(
+        v_public_id, p_kind, v_state, p_from.user_ref, p_to.user_ref, p_to.currency, v_amount,
+        case when not p_pending then write_entries(v_id, p_from, p_to, v_amount, v_now) end, v_now, false
+    )::earnest.posting;
+end;
+$$;
+
+-- Never before a wallet's last entry: its balance is read from the latest, and clocks do step back.
+create or replace function earnest_private.entry_time(p_from earnest_private.wallet, p_to earnest_private.wallet)
+returns timestamptz
+language sql
+as $$
+    select greatest(clock(), p_from.last_entry_at, p_to.last_entry_at);
+$$;
+
+-- Returns the new balance of the user who paid or, if none did, of the one who was paid.
+create or replace function earnest_private.write_entries(
+    p_transaction_id bigint,
+    p_from earnest_private.wallet,
+    p_to earnest_private.wallet,
+    p_amount numeric,
+    p_time timestamptz
+)
+returns numeric
+language plpgsql
+as $$
+begin
+    insert into ledger_entries (transaction_id, created_at, account_id, amount, balance_after)
+    values
+        (p_transaction_id, p_time, p_from.account_id, -p_amount, p_from.balance - p_amount),
+        (p_transaction_id, p_time, p_to.account_id, p_amount, p_to.balance + p_amount);
+    return coalesce(p_from.balance - p_amount, p_to.balance + p_amount);
+end;
+$$;
+
+create or replace function earnest_private.require_spendable(p_wallet earnest_private.wallet, p_amount numeric)
+returns void
+language plpgsql
+as $$
+declare
+    v_spendable numeric;
+begin
+    select p_wallet.balance + coalesce(sum(p.change), 0) into v_spendable
+    from pending_postings p
+    where p.account_id = p_wallet.account_id and p.change < 0;
+
+    if v_spendable < p_amount then
+        perform refuse_overdraft(p_wallet, v_spendable, p_amount);
+    end if;
+end;
+$$;
+
+create or replace function earnest_private.refuse_overdraft(
+    p_wallet earnest_private.wallet, p_spendable numeric, p_amount numeric
+)
+returns text
+language sql
+as $$
+    select fail(
+        'insufficient_funds', coalesce(p_wallet.user_ref, 'an erased user'),
+        round(greatest(p_spendable, 0), p_wallet.decimals)::text, p_wallet.currency, p_amount::text
+    );
+$$;

@@ -1,0 +1,59 @@
+create or replace function earnest.erase_user(user_ref text, out erased_at timestamptz)
+language plpgsql security definer set search_path = earnest_private, pg_temp
+as $$
+declare
+    v_user users;
+begin
+    -- The strongest lock first: waiting here for an import, with no lock yet, delays none of the user's postings.
+    perform from users u where u.user_ref = erase_user.user_ref for update;
+    v_user := lock_user(user_ref);
+    erased_at := clock();
+
+    perform remember_identities(v_user);
+    update users u
+    set user_ref = null, telegram_id = null, joined_at = null, suspension_reason = null,
+        timezone = null, previous_timezone = null, timezone_changed_at = null, held_date = null, held_until = null,
+        erased_at = erase_user.erased_at
+    where u.id = v_user.id;
+    perform delete_personal_rows(v_user.id);
+
+    -- Such a snapshot hides samples that were committed after it was taken.
+    if current_setting('transaction_isolation') in ('repeatable read', 'serializable') then
+        insert into unswept_erasures (user_id) values (v_user.id);
+    end if;
+end;
+$$;
+
+comment on function earnest.erase_user is
+    'Deletes a user''s profile, samples, reactions and memos. Their ledger and completed tasks stay under an anonymous '
+    'holder. If they return, they start with no money, but with their debts, their suspension and their past claims.';
+
+create or replace function earnest_private.delete_personal_rows(p_user_id bigint)
+returns void
+language sql
+as $$
+    delete from arrival_queue q where q.user_id = p_user_id;
+    delete from arrival_reactions r where r.user_id = p_user_id;
+    delete from samples s where s.user_id = p_user_id;
+    delete from ledger_memos m where m.from_user_id = p_user_id;
+    delete from ledger_memos m where m.to_user_id = p_user_id;
+    delete from idempotency_records r where r.user_id = p_user_id;
+$$;
+
+create or replace function earnest_private.sweep_erasures()
+returns integer
+language plpgsql
+as $$
+declare
+    v_user_id bigint;
+begin
+    delete from unswept_erasures e
+    where e.user_id = (select n.user_id from unswept_erasures n limit 1 for update skip locked)
+    returning e.user_id into v_user_id;
+    if not found then
+        return 0;
+    end if;
+    perform delete_personal_rows(v_user_id);
+    return 1;
+end;
+$$;

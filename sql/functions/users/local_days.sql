@@ -1,0 +1,37 @@
+-- A change of zone holds the day it was made on until that day would have ended. So travelling east opens no day
+-- early, and travelling west reopens none.
+create or replace function earnest_private.local_day(p_user earnest_private.users, p_time timestamptz)
+returns date
+language sql immutable
+as $$
+    select case
+        when p_time < p_user.timezone_changed_at
+            then least(p_user.held_date, (p_time at time zone p_user.previous_timezone)::date)
+        when p_time < p_user.held_until then p_user.held_date
+        else greatest(p_user.held_date, (p_time at time zone coalesce(p_user.timezone, 'UTC'))::date)
+    end;
+$$;
+
+-- For today and later days. Where clocks go back over midnight, the server takes the second midnight.
+create or replace function earnest_private.day_starts_at(p_user earnest_private.users, p_day date)
+returns timestamptz
+language sql immutable
+as $$
+    select greatest(p_user.held_until, p_day::timestamp at time zone coalesce(p_user.timezone, 'UTC'));
+$$;
+
+-- Setting the zone is the quick way to its canonical spelling: pg_timezone_names reads a thousand files.
+-- The pattern keeps out what the server also takes: abbreviations, and POSIX offsets with their reversed sign.
+create or replace function earnest_private.checked_timezone(p_timezone text)
+returns text
+language plpgsql strict set timezone = 'UTC'
+as $$
+begin
+    if p_timezone collate "C" ~* '^(UTC|[a-z]+(/[a-z_-]+){1,2}|Etc/GMT[+-]([0-9]|1[0-4]))$' then
+        return set_config('timezone', p_timezone, true);
+    end if;
+    return fail('invalid_timezone', p_timezone);
+exception when invalid_parameter_value then
+    return fail('invalid_timezone', p_timezone);
+end;
+$$;

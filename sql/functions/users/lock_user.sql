@@ -1,0 +1,49 @@
+-- The lock order, for every function:
+--   1. the idempotency record of an HTTP request
+--   2. users, by user_ref in the "C" collation, then anonymous holders by id
+--   3. budget shards, by task id
+--   4. everything else that belongs to a user, which the user's lock already guards
+-- Steps take users with SKIP LOCKED, so they need no order among them.
+
+-- A real update, because a row lock alone lets a REPEATABLE READ rival go on with its stale snapshot.
+-- Once per transaction, because each further row version would slow the next call. The time tells this
+-- transaction from one with the same id in the cluster that a dump came from.
+create or replace function earnest_private.lock_user(p_user_ref text)
+returns earnest_private.users
+language plpgsql
+as $$
+declare
+    v_user users;
+begin
+    update users u
+    set locked_by = pg_current_xact_id(), locked_at = now()
+    where u.user_ref = p_user_ref and (u.locked_at = now() and u.locked_by = pg_current_xact_id()) is not true
+    returning * into v_user;
+    if found then
+        return v_user;
+    end if;
+
+    v_user := find_user(p_user_ref);
+    if v_user.locked_at = now() and v_user.locked_by = pg_current_xact_id() then
+        return v_user;
+    end if;
+    -- A rival created the user after the update had looked.
+    return lock_user(p_user_ref);
+end;
+$$;
+
+-- By id, which also reaches anonymous holders.
+create or replace function earnest_private.lock_holders(variadic p_ids bigint[])
+returns void
+language plpgsql
+as $$
+declare
+    v_id bigint;
+begin
+    for v_id in select u.id from users u where u.id = any (p_ids) order by u.user_ref, u.id loop
+        update users u
+        set locked_by = pg_current_xact_id(), locked_at = now()
+        where u.id = v_id and (u.locked_at = now() and u.locked_by = pg_current_xact_id()) is not true;
+    end loop;
+end;
+$$;

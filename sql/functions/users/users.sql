@@ -1,0 +1,35 @@
+create or replace view earnest.users as
+select
+    u.user_ref,
+    coalesce(u.timezone, 'UTC') as timezone,
+    u.telegram_id,
+    u.joined_at,
+    u.suspended_at,
+    u.suspension_reason
+from earnest_private.users u
+where u.user_ref is not null;
+
+comment on view earnest.users is 'Every user who has not been erased.';
+
+create or replace function earnest_private.describe_user(p_user_ref text)
+returns earnest.users
+language sql stable
+as $$
+    select * from earnest.users u where u.user_ref = p_user_ref;
+$$;
+
+-- For reads. A write calls lock_user().
+create or replace function earnest_private.find_user(p_user_ref text)
+returns earnest_private.users
+language plpgsql stable
+as $$
+declare
+    v_user users;
+begin
+    select * into v_user from users u where u.user_ref = p_user_ref;
+    if not found then
+        perform refuse_unknown('unknown_user', 'user', p_user_ref);
+    end if;
+    return v_user;
+end;
+$$;

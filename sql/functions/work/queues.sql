@@ -1,0 +1,39 @@
+create or replace view earnest_private.queue_rows as
+select 'arrivals' as queue, q.id, q.user_id, q.available_at, q.failures, q.last_error
+from earnest_private.arrival_queue q
+union all
+select 'pending-postings' as queue, p.transaction_id, p.user_id, p.available_at, p.failures, p.last_error
+from earnest_private.pending_postings p;
+
+create or replace view earnest.set_aside_rows as
+select r.queue, r.id, u.user_ref, r.failures, r.last_error
+from earnest_private.queue_rows r
+join earnest_private.users u on u.id = r.user_id
+where r.available_at is null and r.failures > 0;
+
+comment on view earnest.set_aside_rows is
+    'Rows that failed five times, with their last error. They wait for retry_set_aside.';
+
+create or replace view earnest.queues as
+select
+    r.queue,
+    count(*) filter (where q.available_at <= n.now) as due,
+    n.now - min(q.available_at) filter (where q.available_at <= n.now) as oldest_due,
+    count(*) filter (where q.available_at > n.now) as scheduled,
+    count(*) filter (where q.available_at is null and q.failures > 0) as set_aside
+from (values ('arrivals'), ('pending-postings')) r (queue)
+cross join (select earnest_private.clock()) n (now)
+left join earnest_private.queue_rows q on q.queue = r.queue
+group by r.queue, n.now;
+
+comment on view earnest.queues is 'Each queue''s depth, and how long its oldest row has been due.';
+
+create or replace view earnest.jobs as
+select s.name as job, s.every, r.run_key, r.started_at, r.finished_at, r.rows_handled, r.failures, r.last_error
+from earnest_private.step_routines s
+left join lateral (
+    select * from earnest_private.job_runs r where r.job = s.name order by r.run_key desc limit 1
+) r on true
+where s.every is not null;
+
+comment on view earnest.jobs is 'Each job and its last run.';

@@ -1,0 +1,19 @@
+create or replace function earnest.retry_set_aside(out retried integer)
+language plpgsql security definer set search_path = earnest_private, pg_temp
+as $$
+begin
+    with arrivals as (
+        update arrival_queue q set failures = 0, available_at = clock()
+        where q.available_at is null
+        returning 1
+    ),
+    postings as (
+        update pending_postings p set failures = 0, available_at = clock()
+        where p.available_at is null and p.failures > 0
+        returning 1
+    )
+    select (select count(*) from arrivals) + (select count(*) from postings) into retried;
+end;
+$$;
+
+comment on function earnest.retry_set_aside is 'Puts every row that was set aside back in its queue.';

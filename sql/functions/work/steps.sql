@@ -1,0 +1,24 @@
+-- Each routine handles one batch and returns its size, which is zero when nothing is left.
+create or replace view earnest_private.step_routines (name, every, routine, description) as
+values
+    ('arrivals', null::interval, 'react_to_arrivals', 'Writes reaction markers, and pays the tasks that arrivals complete.'),
+    ('pending-postings', null, 'settle_due_postings', 'Posts or voids pending transactions at their set time.'),
+    ('balance-snapshots', null, 'advance_snapshots', 'Folds committed entries into the system accounts'' snapshots.'),
+    ('erasures', null, 'sweep_erasures', 'Finishes erasures that were made above READ COMMITTED.'),
+    ('arrival-reaction-cleanup', '24 hours', 'clean_up_arrival_reactions', 'Deletes reaction markers after 14 days.'),
+    ('idempotency-cleanup', '1 hour', 'clean_up_idempotency_records', 'Deletes stored HTTP answers after 30 days.'),
+    ('job-run-cleanup', '24 hours', 'clean_up_job_runs', 'Deletes the records of job runs after 90 days.');
+
+create or replace view earnest.steps as
+select s.name, s.every, s.description
+from earnest_private.step_routines s;
+
+comment on view earnest.steps is 'What run_step can run. A job is a step with a schedule: it runs once in each period.';
+
+-- Null after the fifth failure, which sets the row aside.
+create or replace function earnest_private.next_try(p_failures integer)
+returns timestamptz
+language sql
+as $$
+    select case when p_failures < 5 then clock() + interval '1 second' * 4 ^ (p_failures - 1) end;
+$$;

@@ -1,0 +1,14 @@
+do $$
+declare
+    v_grant record;
+begin
+    for v_grant in
+        select g.* from jsonb_to_recordset(current_setting('earnest.kept_grants')::jsonb)
+            g (kind text, name text, privilege text, grantee text, is_grantable boolean)
+        where coalesce(to_regproc(g.name)::oid, to_regclass(g.name)::oid) is not null
+    loop
+        execute format('grant %s on %s %s to %s %s', v_grant.privilege, v_grant.kind, v_grant.name, v_grant.grantee,
+            case when v_grant.is_grantable then 'with grant option' end);
+    end loop;
+end;
+$$;
