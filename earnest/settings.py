@@ -62,7 +62,6 @@ def _checked(url: str) -> str:
 
 def _install_if_new(url: str) -> None:
     with connect(url, "install") as conn:
-        # Views are installed last, so an install that was killed halfway also counts as new.
         if conn.execute("select where to_regclass('earnest.status') is not null").rowcount:
             return
     from earnest import installer
