@@ -10,6 +10,7 @@ from tqdm import tqdm
 
 from earnest.database import Connection, connect
 from earnest.errors import EarnestError
+from earnest.failures import explain
 from earnest.importer.input_file import InputFile, open_input
 from earnest.importer.loader import load
 from earnest.importer.options import Options
@@ -27,8 +28,10 @@ def import_file(stream: BinaryIO, options: Options, timezone: str | None, dry_ru
         conn.isolation_level = psycopg.IsolationLevel.READ_COMMITTED
         try:
             return _import_despite_deadlocks(conn, file, options, timezone, dry_run)
-        except EarnestError as error:
-            raise EarnestError(f"{error}\nNothing was imported.") from None
+        except (EarnestError, psycopg.Error) as error:
+            # A connection that is lost during the commit leaves its outcome unknown.
+            outcome = "Run the import again: that is safe." if conn.closed else "Nothing was imported."
+            raise EarnestError(f"{explain(error) or error}\n{outcome}") from None
 
 
 def _import_despite_deadlocks(

@@ -1,5 +1,6 @@
 """Sends a file's samples to the database, all or nothing."""
 
+import logging
 import select
 from collections import Counter
 from collections.abc import Iterator
@@ -11,7 +12,8 @@ from psycopg.rows import dict_row
 from psycopg.types.json import Jsonb
 
 from earnest.database import Connection
-from earnest.errors import EarnestError, read_refusal
+from earnest.errors import read_refusal
+from earnest.failures import explain
 from earnest.importer.problems import BadLine
 from earnest.importer.reader import Chunk
 
@@ -19,6 +21,9 @@ _RECORD = """
     select stored, revised, duplicate, historical, future, queued, users_created
     from earnest.record_arrivals(samples => %s::jsonb, timezone => %s)
 """
+
+# psycopg logs a warning when it leaves a pipeline whose connection is lost. The error that follows says the same.
+logging.getLogger("psycopg").setLevel(logging.ERROR)
 
 
 def load(conn: Connection, chunks: Iterator[Chunk], timezone: str | None, dry_run: bool) -> Counter[str]:
@@ -52,7 +57,6 @@ def _refusals_by_line(chunk: Chunk) -> Iterator[None]:
         yield
     except psycopg.Error as error:
         refusal = read_refusal(error)
-        if refusal is None:
-            raise
-        cause = f"{refusal.message} ({refusal.name})" + (f"\n{refusal.hint}" if refusal.hint else "")
-        raise (BadLine(chunk.lines[refusal.position - 1], cause) if refusal.position else EarnestError(cause)) from None
+        if refusal and refusal.position:
+            raise BadLine(chunk.lines[refusal.position - 1], explain(error) or refusal.message) from None
+        raise

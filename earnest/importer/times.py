@@ -12,7 +12,8 @@ from earnest.importer.problems import EMPTY, BadCell
 
 DAY_FIRST, MONTH_FIRST = "day-first", "month-first"
 
-_ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?(?:Z|[+-]\d\d:\d\d)?)?", re.ASCII)
+# What the database takes as it stands.
+_ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,9})?)?( ?(Z|[+-]\d\d(:?\d\d)?))?)?", re.ASCII)
 _BEFORE_CLOCK = re.compile(r"[\sTt](?=\d\d?(?::|\s?[AaPp]\.?[Mm]))")
 _CLOCK = re.compile(
     r"(?P<hour>\d\d?)(?::(?P<minute>[0-5]\d)(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d{1,9}))?)?)?"
