@@ -114,7 +114,9 @@ def _read_installed(conn: Connection) -> _Installed:
     if not _exists(conn, "earnest_private.installation"):
         return _Installed()
     [(version, checksum)] = conn.execute("select version, checksum from earnest_private.installation").fetchall()
-    migrations = dict(conn.execute("select migration_id, checksum from earnest_private._yoyo_migration").fetchall())
+    migrations: dict[str, str] = dict(
+        conn.execute("select migration_id, checksum from earnest_private._yoyo_migration")
+    )
     rows = conn.execute("select name, kind, signature, source_checksum from earnest_private.installed_objects")
     objects = {Definition(name, kind, signature): source for name, kind, signature, source in rows}
     try:
@@ -147,7 +149,8 @@ def _plan(installed: _Installed, sources: Sources) -> _Plan:
 
 
 def _plan_migrations(plan: _Plan, installed: _Installed, sources: Sources) -> bool:
-    import yoyo  # Slow to import, and not needed to check a version.
+    # Slow to import, and not needed to check a version.
+    import yoyo  # type: ignore[import-untyped]
 
     migrations = yoyo.read_migrations(str(sources.directory / "migrations"))
     if unknown := installed.migrations.keys() - {migration.id for migration in migrations}:

@@ -36,7 +36,7 @@ declare
         create_currency, grant_reward, grant_rewards, spend, transfer, record_opening_balance,
         post_pending, void_pending, refund, reverse_transaction,
         record_arrivals, retract_sample, set_sample_kind,
-        create_task, claim_task
+        create_task, claim_task, retry_set_aside
     }';
     c_working constant text[] := '{errors, installation, steps, run_step, work}';
     v_role record;

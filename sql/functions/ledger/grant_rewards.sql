@@ -18,7 +18,7 @@ begin
         -- In lock order, and each user's grants in the order given.
         for v_grant, v_item in
             select g.value, g.item from jsonb_array_elements(grants) with ordinality g (value, item)
-            order by g.value ->> 'user' collate "C", g.item
+            order by left(g.value ->> 'user', 256) collate "C", g.item
         loop
             v_grant := checked_item(v_grant, c_fields);
             v_postings[v_item] := earnest.grant_reward(

@@ -1,0 +1,89 @@
+"""A route joined to its function: where each argument comes from, and the one statement that answers a request."""
+
+import re
+from functools import cached_property
+from typing import Any
+
+import msgspec
+
+from earnest.catalog import Entry, Field
+from earnest_api.routes import Route
+from earnest_api.sql_types import SQL_TYPES
+
+
+class Operation:
+    def __init__(self, route: Route, entry: Entry) -> None:
+        self.route = route
+        self.entry = entry
+        arguments = {argument.name: argument for argument in entry.arguments}
+        first = next(iter(arguments), "")
+        placeholders = re.findall(r"{(\w+)}", route.path)
+
+        self.path = {name: arguments.pop(first if name == "user" else name) for name in placeholders}
+        self.batch = arguments.pop(first) if route.batch else None
+        self.takes_key = arguments.pop("idempotency_key", None) is not None
+        self.needs_key = self.takes_key or route.needs_key
+        # A batch of postings has a key on each item, and its answer names too many users to be erased with one.
+        self.remembers = entry.writes and not self.takes_key and "idempotency_key" not in (route.batch or {})
+        in_body = route.method in ("POST", "PUT") and not self.batch
+        self.body = list(arguments.values()) if in_body else []
+        self.query = [] if in_body else list(arguments.values())
+        self._statements: dict[tuple[tuple[str, ...], bool], bytes] = {}
+
+    @cached_property
+    def body_decoder(self) -> msgspec.json.Decoder[Any]:
+        return msgspec.json.Decoder(_struct(self.body))
+
+    @cached_property
+    def query_type(self) -> type[msgspec.Struct]:
+        return _struct(self.query)
+
+    def statement(self, names: tuple[str, ...], remembered: bool) -> bytes:
+        """Takes the key's digest, the named arguments and, if remembered, the idempotency key and the request."""
+        if (names, remembered) not in self._statements:
+            answer = f"({self._answer(names)})"
+            if remembered:
+                record = f"'{self.entry.name}', ${len(names) + 2}::text"
+                answer = (
+                    f"coalesce(earnest.recall_answer({record}, ${len(names) + 3}::text),"
+                    f" earnest.remember_answer({record}, {answer}))"
+                )
+            # The subquery is evaluated only once the CASE reaches it, so nothing runs for a key that is refused.
+            self._statements[names, remembered] = (
+                f"select case when earnest.authorize($1, '{self.route.scope}') then {answer}::text end".encode()
+            )
+        return self._statements[names, remembered]
+
+    def _answer(self, names: tuple[str, ...]) -> str:
+        entry = self.entry
+        types = {argument.name: argument.type for argument in entry.arguments}
+        values = {name: f"${place}::{types[name]}" for place, name in enumerate(names, 2)}
+        arguments = ", ".join(f'"{name}" => {value}' for name, value in values.items())
+        source = f"earnest.{entry.name}" if entry.kind == "view" else f"earnest.{entry.name}({arguments})"
+        aliases = ", ".join(f'"{column.name}"' for column in entry.columns)
+        columns = ", ".join(
+            SQL_TYPES[column.type].to_json.format(f'r."{column.name}"') + f' as "{column.name}"'
+            for column in entry.columns
+        )
+        # No column's name starts with an underscore, so none can be taken for the row.
+        rows = f"(select {columns} from {source} r ({aliases})) _row"
+        if not entry.returns_rows:
+            return f"select to_json(_row) from {rows}"
+
+        page = "coalesce(array_agg(to_json(_row)), '{}') as items"
+        if self.route.cursor:
+            size = values.get("page_size") or next(a.default for a in entry.arguments if a.name == "page_size")
+            last = f'(array_agg(_row."{self.route.cursor}"))[{size}]'
+            page += f", {last} as next_cursor"
+        return f"select to_json(page) from (select {page} from {rows}) page"
+
+
+def _struct(fields: list[Field]) -> type[msgspec.Struct]:
+    def declare(field: Field) -> Any:
+        python = SQL_TYPES[field.type].python
+        if field.default is None:
+            return field.name, python
+        # Raw takes a null as it does any other JSON.
+        return field.name, python if python is msgspec.Raw else python | None, None
+
+    return msgspec.defstruct("Arguments", map(declare, fields), kw_only=True, forbid_unknown_fields=True)

@@ -1,0 +1,50 @@
+"""How each SQL type travels as JSON."""
+
+from dataclasses import dataclass
+from datetime import date, datetime
+from decimal import Decimal
+from typing import Annotated, Any
+from uuid import UUID
+
+import msgspec
+
+
+@dataclass(frozen=True)
+class SqlType:
+    python: Any
+    """What msgspec reads an argument as."""
+    schema: dict[str, Any]
+    to_json: str = "{}"
+    """The SQL that makes a column ready for to_json()."""
+    argument_schema: dict[str, Any] | None = None
+
+
+def _integer(bits: int) -> SqlType:
+    limit = 2 ** (bits - 1) - 1
+    return SqlType(
+        Annotated[int, msgspec.Meta(ge=-limit, le=limit)], {"type": "integer", "format": f"int{max(bits, 32)}"}
+    )
+
+
+SQL_TYPES = {
+    "text": SqlType(str, {"type": "string"}),
+    "boolean": SqlType(bool, {"type": "boolean"}),
+    "smallint": _integer(16),
+    "integer": _integer(32),
+    "bigint": _integer(64),
+    "uuid": SqlType(UUID, {"type": "string", "format": "uuid"}),
+    "date": SqlType(date, {"type": "string", "format": "date"}),
+    "jsonb": SqlType(msgspec.Raw, {"type": "object"}),
+    # A string, because many JSON readers round a number to 53 bits.
+    "numeric": SqlType(
+        Decimal,
+        {"type": "string", "format": "decimal"},
+        "{}::text",
+        argument_schema={"type": ["string", "number"], "format": "decimal"},
+    ),
+    "timestamp with time zone": SqlType(
+        Annotated[datetime, msgspec.Meta(tz=True)],
+        {"type": "string", "format": "date-time"},
+        "(to_json({} at time zone 'UTC') #>> '{{}}') || 'Z'",
+    ),
+}
