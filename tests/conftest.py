@@ -65,7 +65,7 @@ def installed_database(server):
 
     name = server.create_database()
     installer.install(server.url(name, OWNER))
-    if (fixtures := CHECKOUT / "tests/sql/fixtures.sql").exists():
+    for fixtures in sorted((CHECKOUT / "tests/sql").rglob("fixtures.sql"), key=lambda path: (len(path.parts), path)):
         server.execute(fixtures.read_text(), name)
     return name
 

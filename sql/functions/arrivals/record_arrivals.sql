@@ -15,9 +15,10 @@ begin
     -- Round n holds each sample's nth mention, so a batch ends as its samples would, sent one by one.
     -- Within a round, samples are in index order, which is also one lock order for batches that overlap.
     for v_round in
-        select array_agg(m.sample)
+        select array_agg(m.sample order by m.place)
         from (
-            select p as sample, row_number() over identity as mention
+            select p as sample, row_number() over identity as mention,
+                row_number() over (order by p.user_id, p.slot, p.ref, p.kind, p.source, p.item) as place
             from place_samples(v_reported, v_timezone, v_now) p
             window identity as (partition by p.user_id, p.slot, p.ref, p.kind, p.source order by p.item)
         ) m
@@ -76,7 +77,7 @@ begin
         set value = case when s.ref <> '' then excluded.value else refuse_conflict(s, p_samples) end,
             occurred_at = excluded.occurred_at, arrived_at = excluded.arrived_at, arrived_on = excluded.arrived_on,
             revisions = s.revisions + 1
-        where s.retracted_at is null and (s.value, s.occurred_at) <> (excluded.value, excluded.occurred_at)
+        where (s.value, s.occurred_at) <> (excluded.value, excluded.occurred_at) and (s.retracted_at is null or s.ref = '')
         returning s.user_id, s.kind, s.ref, s.occurred_at, s.local_date, s.arrived_on, s.revisions,
             classify_sample(s.occurred_at, s.local_date, s.arrived_at, s.arrived_on) as class
     ),
@@ -84,7 +85,10 @@ begin
         insert into arrival_queue (user_id, kind, ref, occurred_at, local_date, arrived_at, arrived_on, salient, available_at)
         select
             w.user_id, w.kind, nullif(w.ref, ''), w.occurred_at, w.local_date, p_now, w.arrived_on, w.class = 'salient',
-            case when w.class = 'future' then greatest(w.occurred_at, p_now) else p_now end
+            -- A revision may have moved the sample's time to before the day that it stays filed under.
+            case when w.class <> 'future' then p_now else greatest(
+                w.occurred_at, (select day_starts_at(u, w.local_date) from users u where u.id = w.user_id)
+            ) end
         from written w
         where w.class <> 'historical' or (
             w.arrived_on - w.local_date <= v_latest

@@ -42,7 +42,7 @@ language plpgsql stable
 as $$
 declare
     v_from date := greatest(p_period, first_day(p_task, p_user));
-    v_to date := period_after(p_task.repeats, p_period) - 1;
+    v_to date := least(period_after(p_task.repeats, p_period) - 1, local_day(p_user, p_now));
 begin
     return (select coalesce(sum(d.total), 0) from daily_sums(p_user.id, p_task.arrival_kind, v_from, v_to, p_now) d);
 end;
@@ -83,7 +83,7 @@ create or replace function earnest_private.opens_again_at(
     p_completion earnest_private.task_completions
 )
 returns timestamptz
-language sql immutable
+language sql stable
 as $$
     select nullif(greatest(
         p_completion.window_ends_at, day_starts_at(p_user, period_after(p_task.repeats, p_completion.period))

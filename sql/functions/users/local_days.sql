@@ -12,12 +12,26 @@ as $$
     end;
 $$;
 
--- For today and later days. Where clocks go back over midnight, the server takes the second midnight.
+-- A change of clocks may skip or repeat midnight, or the moment before it. The server then errs late, so the earlier
+-- reading is the true one.
+create or replace function earnest_private.midnight(p_day date, p_timezone text)
+returns timestamptz
+language sql stable
+as $$
+    select least(
+        p_day::timestamp at time zone p_timezone,
+        (p_day - interval '1 second') at time zone p_timezone + interval '1 second'
+    );
+$$;
+
 create or replace function earnest_private.day_starts_at(p_user earnest_private.users, p_day date)
 returns timestamptz
-language sql immutable
+language sql stable
 as $$
-    select greatest(p_user.held_until, p_day::timestamp at time zone coalesce(p_user.timezone, 'UTC'));
+    select case
+        when p_day <= p_user.held_date then least(p_user.timezone_changed_at, midnight(p_day, p_user.previous_timezone))
+        else greatest(p_user.held_until, midnight(p_day, coalesce(p_user.timezone, 'UTC')))
+    end;
 $$;
 
 -- Setting the zone is the quick way to its canonical spelling: pg_timezone_names reads a thousand files.

@@ -35,12 +35,16 @@ declare
     v_run_key timestamptz := date_bin(p_every, v_now, '2000-01-01Z');
     v_handled integer;
 begin
+    -- Without this, a caller would wait on the insert below for whoever is running the job, and its steps with it.
+    if not pg_try_advisory_xact_lock(hashtext('earnest job'), hashtext(p_job)) then
+        return 0;
+    end if;
+
     insert into job_runs (job, run_key, started_at) values (p_job, v_run_key, v_now)
     on conflict on constraint uq_job_runs_key do nothing;
 
     perform from job_runs r
-    where r.job = p_job and r.run_key = v_run_key and r.finished_at is null and (r.retry_at > v_now) is not true
-    for update skip locked;
+    where r.job = p_job and r.run_key = v_run_key and r.finished_at is null and (r.retry_at > v_now) is not true;
     if not found then
         return 0;
     end if;
