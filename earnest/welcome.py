@@ -14,7 +14,7 @@ def welcome(address: Address, first_key: str | None) -> str:
         about_key, key = "Your first API key allows everything, and is shown only this once:", first_key
     else:
         about_key, key = "Use an API key that you have, or make one:", f"$({earnest} keys create NAME --scope admin)"
-    curl = f'curl -H "Authorization: Bearer $KEY" http://{address}/v1'
+    curl = rf'curl -w "\n" -H "Authorization: Bearer $KEY" http://{address}/v1'
     return f"""
 Earnest is running at http://{address}
 
@@ -22,7 +22,7 @@ Earnest is running at http://{address}
 
   KEY={key}
 
-In another terminal, pay 10 points for 10,000 steps in a day:
+In another terminal, set KEY as above, then pay 10 points for 10,000 steps in a day:
 
   {curl}/currencies \\
     -d '{{"code": "points", "decimals": 0}}'

@@ -39,8 +39,7 @@ def test_the_commands_that_up_suggests_pay_a_reward(private):
             environment = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}", "no_proxy": "*"}
             return subprocess.check_output(["sh", "-ec", "\n".join(lines)], env=environment, text=True)
 
-        answers = shell(*steps)
-        print(answers)
+        print(shell(*steps))
         eventually(lambda: '"10"' in shell(steps[0], over_http), 20)
         assert shell(in_psql).splitlines()[2].strip() == "10"
         assert up.key not in up.stderr + private.log.read_text()
