@@ -30,8 +30,8 @@ def import_file(stream: BinaryIO, options: Options, timezone: str | None, dry_ru
             return _import_despite_deadlocks(conn, file, options, timezone, dry_run)
         except (EarnestError, psycopg.Error) as error:
             # A connection that is lost during the commit leaves its outcome unknown.
-            outcome = "Run the import again: that is safe." if conn.closed else "Nothing was imported."
-            raise EarnestError(f"{explain(error) or error}\n{outcome}") from None
+            outcome = "the import was cut off, and is safe to run again" if conn.closed else "nothing was imported"
+            raise EarnestError(f"{outcome}: {explain(error) or error}") from None
 
 
 def _import_despite_deadlocks(

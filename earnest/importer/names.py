@@ -1,4 +1,4 @@
-"""Checks users, kinds, refs and sources for damage. They are never respelled: the same bytes over HTTP must match."""
+"""Checks users, kinds, refs and sources for damage. An id is never respelled: the same bytes over HTTP must match."""
 
 import re
 import unicodedata
@@ -28,10 +28,11 @@ class Names:
         if field in _MANGLED and any(mark in joined for mark in "+.,"):
             for cell in filter(_MANGLED[field].fullmatch, cells):
                 raise column.fault(cell, "is an id that was turned into a number. Export that column as text.")
-        if self.first_decomposed_line is None and not _is_composed(joined):
-            self.first_decomposed_line = column.line_of(next(cell for cell in cells if not _is_composed(cell)))
         if field == "kind":
-            self._require_one_spelling(column)
+            cells = cells if _is_composed(joined) else [unicodedata.normalize("NFC", cell) for cell in cells]
+            self._require_one_spelling(Column(column.name, cells, column.lines))
+        elif self.first_decomposed_line is None and not _is_composed(joined):
+            self.first_decomposed_line = column.line_of(next(cell for cell in cells if not _is_composed(cell)))
         return cells if all(cells) else [cell or None for cell in cells]
 
     def _require_one_spelling(self, column: Column) -> None:
@@ -41,9 +42,7 @@ class Names:
             if likeness in self._kinds:
                 first, line = self._kinds[likeness]
                 if kind != first:
-                    look_alike = unicodedata.normalize("NFC", kind) == unicodedata.normalize("NFC", first)
-                    advice = f"Their accents are encoded differently: {kind!a}, {first!a}. " if look_alike else ""
-                    problem = f"and {quote(first)} on line {line} would be two kinds. {advice}Spell them alike."
+                    problem = f"and {quote(first)} on line {line} would be two kinds. Spell them alike."
                     raise column.fault(kind, problem)
             elif len(self._kinds) < _MOST_KINDS_COMPARED:
                 self._kinds[likeness] = kind, column.line_of(kind)

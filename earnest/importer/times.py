@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import date
-from functools import lru_cache
+from functools import cache
 
 from earnest.importer.columns import Column
 from earnest.importer.convention import Convention, Readings
@@ -35,7 +35,8 @@ _UNMISTAKABLE = [
 _MONTH_NAMES = "january february march april may june july august september october november december"
 _MONTHS = {name[:length]: number for number, name in enumerate(_MONTH_NAMES.split(), 1) for length in (3, 4, 9)}
 
-_SECONDS_IN_A_DAY = 86_400
+_MOST_REMEMBERED = 100_000
+"""Room for every second of a day."""
 
 
 class Times:
@@ -43,14 +44,17 @@ class Times:
         chosen = None if day_first is None else DAY_FIRST if day_first else MONTH_FIRST
         self.order = Convention(_date_readings, lambda: _dates(look_ahead()), chosen)
         # Whole times may never repeat, but their dates and their clocks do.
-        self._date = lru_cache(_SECONDS_IN_A_DAY)(self._read_date)
-        self._clock = lru_cache(_SECONDS_IN_A_DAY)(_read_clock)
+        self._date = cache(self._read_date)
+        self._clock = cache(_read_clock)
 
     def read(self, column: Column) -> Sequence[str]:
         shapes = column.shapes()
         if all(map(_ISO.fullmatch, set(shapes))):
             return column.cells
         read_date, read_clock = self._date, self._clock
+        for remembered in (read_date, read_clock):
+            if remembered.cache_info().currsize > _MOST_REMEMBERED:
+                remembered.cache_clear()
         cuts = zip(column.cells, _date_lengths(shapes), strict=True)
         return column.collect(read_date(cell[:cut]) + read_clock(cell[cut + 1 :]) for cell, cut in cuts)
 

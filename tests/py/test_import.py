@@ -175,9 +175,8 @@ def test_a_dry_run_counts_and_keeps_nothing(load, db):
 def test_a_bad_row_late_in_the_file_is_named_and_nothing_is_kept(load, db, row, cause):
     result = load(f"Title\n{HEADER}first,steps,2020-01-13,5,\n\n{history(10_500)}\n{row}\n{history(3, 'cy')}")
     assert (result.returncode, result.stdout) == (1, "")
-    assert "line 10506: " in result.stderr
+    assert result.stderr.startswith("Error: nothing was imported: line 10506: ")
     assert cause in result.stderr
-    assert result.stderr.endswith("Nothing was imported.\n")
     assert count_samples(db) == 0
     assert one(db, "select count(*) from earnest_private.users") == (0,)
 
@@ -247,8 +246,7 @@ def test_a_lost_connection_is_told_with_what_to_do(db, importing):
     db.execute("select pg_terminate_backend(pid) from pg_stat_activity where application_name = 'earnest import'")
     summary, messages = process.communicate()
     assert (process.returncode, summary) == (1, "")
-    assert messages.startswith("Error: ")
-    assert messages.endswith("Run the import again: that is safe.\n")
+    assert messages.startswith("Error: the import was cut off, and is safe to run again: ")
     assert count_samples(db) == 0
 
 

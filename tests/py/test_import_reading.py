@@ -192,6 +192,12 @@ def test_a_json_key_may_first_appear_late_in_the_file():
     assert [(sample.ref, sample.value) for sample in found] == [(None, "0")] * 3_000 + [("a", "5")]
 
 
+def test_separate_accents_are_joined_in_a_kind_and_pointed_out_in_an_id():
+    (chunk,), notes = read(json_lines({"kind": "cafe\u0301"}, {"kind": "caf\xe9", "user": "Jose\u0301"}))
+    assert [(sample.user, sample.kind) for sample in chunk.samples] == [("ann", "caf\xe9"), ("Jose\u0301", "caf\xe9")]
+    assert "(not NFC) as they are, first on line 2." in notes[-1]
+
+
 REFUSED = [
     ("", {}, "the file is empty"),
     ("Id,When\n1,2024-01-13\n", {}, "line 1: found no column named 'user', 'occurred_at', 'kind' among 'Id', 'When'"),
@@ -207,7 +213,6 @@ REFUSED = [
     (HEADER + ROW + ROW.replace("ann", "a\0"), {}, "line 3: user 'a\\x00' contains a NUL"),
     (HEADER + ROW.replace("ann", "1.50396E+09"), {}, "line 2: user '1.50396E+09' is an id that was turned into"),
     (HEADER + ROW + ROW.replace("steps", "Steps"), {}, "line 3: kind 'Steps' and 'steps' on line 2 would be two"),
-    (json_lines({"kind": "caf\xe9"}, {"kind": "cafe\u0301"}), {}, "accents are encoded differently"),
     ((HEADER + ROW * 5_000).encode() + b"Jos\xe9,steps,2024-01-13,5\n", {}, "line 5002: this is not utf-8 text"),
     (with_times("13/01/2024", "01/13/2024"), {}, "line 3: occurred_at '01/13/2024' is month-first, but '13/01/2024'"),
     (with_times("13/01/2024"), {"day_first": False}, "line 2: occurred_at '13/01/2024' does not fit --month-first"),
