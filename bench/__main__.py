@@ -1,0 +1,69 @@
+"""`./run bench`."""
+
+import os
+import sys
+
+import click
+from tabulate import tabulate
+
+from bench import ledger
+from bench.importing import importing
+from bench.over_http import http
+from bench.stage import Result, Stage, execute
+from earnest import settings
+from earnest.errors import EarnestError
+
+_AGAINST_PGLEDGER = {
+    "grants": ledger.grants,
+    "transfers": ledger.transfers,
+    "batches": ledger.batches,
+    "claims": ledger.claims,
+}
+_COMPARISONS = _AGAINST_PGLEDGER | {"http": http, "import": importing}
+
+
+@click.command()
+@click.argument("names", nargs=-1, type=click.Choice(list(_COMPARISONS)))
+@click.option("--peer", metavar="URL", help="A database with pgledger loaded. The benchmark runs on its server.")
+@click.option("--seconds", default=10, show_default=True, help="The length of each run.")
+@click.option("--rounds", default=3, show_default=True, help="Runs of each side; the median counts.")
+@click.option("--rows", default=5_000_000, show_default=True, help="The size of the imported file.")
+def main(names: tuple[str, ...], peer: str | None, seconds: int, rounds: int, rows: int) -> None:
+    """Measure Earnest beside its peers, in databases that it makes and drops. Exits with 1 if a target is missed."""
+    if not names and not peer:
+        click.echo("With no --peer, the comparisons with pgledger are left out.", err=True)
+    results: list[Result] = []
+    try:
+        url = peer or settings.database_url(install=False)
+        stage = Stage(url, str(execute(peer, "select current_database()")) if peer else None, seconds, rounds, rows)
+        if not execute(
+            url, "select current_setting('fsync') = 'on' and current_setting('synchronous_commit') <> 'off'"
+        ):
+            raise EarnestError("Commits on this server are not durable: turn on fsync and synchronous_commit.")
+        for name in names or [name for name in _COMPARISONS if peer or name not in _AGAINST_PGLEDGER]:
+            click.echo(name, err=True)
+            results += _COMPARISONS[name](stage)
+    except EarnestError as error:
+        raise click.ClickException(str(error)) from None
+
+    server = execute(
+        url, "select current_setting('server_version') || ', shared_buffers ' || current_setting('shared_buffers')"
+    )
+    click.echo(f"PostgreSQL {server}, {os.cpu_count()} cores\n")
+    click.echo(tabulate(map(_row, results), ["Work", "Earnest", "Against", "Theirs", "Ratio", "Target"], "github"))
+    sys.exit(0 if all(result.met for result in results) else 1)
+
+
+def _row(r: Result) -> list[str]:
+    target = f"{'at most' if r.lower_is_better else 'at least'} {r.target:g}x{'' if r.met else ', missed'}"
+    return [
+        r.work,
+        f"{r.ours:,.0f}{r.unit}",
+        r.against,
+        f"{r.theirs:,.0f}{r.unit}",
+        f"{r.ours / r.theirs:.2f}x",
+        target,
+    ]
+
+
+main()

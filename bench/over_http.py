@@ -1,0 +1,83 @@
+"""A grant over HTTP, against a bare handler that calls the same function."""
+
+import os
+import re
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from bench.stage import CLIENTS, USERS, Result, Run, Stage, execute
+from earnest.errors import EarnestError
+
+_WRK_SCRIPT = """
+local count = 0
+request = function()
+    count = count + 1
+    local headers = {{
+        ["Authorization"] = "Bearer {key}", ["Content-Type"] = "application/json",
+        ["Idempotency-Key"] = "{run}-" .. count
+    }}
+    return wrk.format("POST", "/v1/users/user-" .. math.random({users}) .. "/grants", headers,
+        '{{"currency": "PTS", "amount": "1.25"}}')
+end
+"""
+
+
+def _free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return int(probe.getsockname()[1])
+
+
+@contextmanager
+def _serving(url: str, bare: bool) -> Iterator[int]:
+    port = _free_port()
+    bind = f"127.0.0.1:{port}"
+    command = ["bench.bare_api", url, bind] if bare else ["earnest", "api"]
+    settings = os.environ | {"EARNEST_DATABASE_URL": url, "EARNEST_BIND": bind}
+    with subprocess.Popen([sys.executable, "-m", *command], env=settings) as server:
+        try:
+            while server.poll() is None:
+                with suppress(ConnectionError), socket.create_connection(("127.0.0.1", port)):
+                    break
+                time.sleep(0.1)
+            yield port
+        finally:
+            server.terminate()
+
+
+def _wrk(port: int, key: object) -> Run:
+    def run(seconds: float) -> float:
+        with tempfile.NamedTemporaryFile("w") as script:
+            script.write(_WRK_SCRIPT.format(key=key, run=uuid.uuid4().hex, users=USERS))
+            script.flush()
+            command = [
+                "wrk",
+                "-t1",
+                f"-c{CLIENTS}",
+                f"-d{round(seconds)}",
+                "-s",
+                script.name,
+                f"http://127.0.0.1:{port}",
+            ]
+            output = subprocess.run(command, capture_output=True, text=True).stdout
+        rate = re.search(r"Requests/sec: +([\d.]+)", output)
+        if not rate or "Non-2xx" in output or "Socket errors" in output:
+            raise EarnestError(f"Not every request succeeded:\n{output}")
+        return float(rate[1])
+
+    return run
+
+
+def http(stage: Stage) -> Iterator[Result]:
+    if not shutil.which("wrk"):
+        raise EarnestError("This comparison needs the load generator wrk on PATH.")
+    with stage.earnest() as url, _serving(url, bare=False) as ours, _serving(url, bare=True) as bare:
+        key = execute(url, "select earnest.create_api_key('bench')")
+        rates = stage.race({"API": (url, _wrk(ours, key)), "bare handler": (url, _wrk(bare, key))})
+    yield Result("a grant over HTTP", rates["API"], "a bare Falcon handler", rates["bare handler"], "/s", 0.75)
