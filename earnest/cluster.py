@@ -35,6 +35,8 @@ SETTINGS = {
     "unix_socket_directories": ".",
     "unix_socket_permissions": "0700",
     "timezone": "UTC",
+    # The default starts with the user's name, which would put whatever they create into the schema earnest.
+    "search_path": "public",
     "shared_buffers": "256MB",
     "work_mem": "16MB",
     "maintenance_work_mem": "128MB",

@@ -7,7 +7,8 @@ create table currencies (
     id smallint generated always as identity primary key,
     code text collate "C" not null constraint uq_currencies_code unique,
     decimals smallint not null check (decimals between 0 and 30),
-    created_at timestamptz not null
+    created_at timestamptz not null,
+    unique (id, code, decimals)
 );
 
 create type account_kind as enum ('user', 'funding', 'redemption', 'opening');
@@ -17,8 +18,12 @@ create table wallet_accounts (
     kind account_kind not null,
     user_id bigint references users,
     currency_id smallint not null,
+    currency text collate "C" not null,
+    decimals smallint not null,
     opening_transaction_id bigint,
-    constraint uq_wallet_accounts_user_currency unique (user_id, currency_id),
+    -- A currency never changes, so its code and decimals are repeated here, which spares every posting a join.
+    foreign key (currency_id, currency, decimals) references currencies (id, code, decimals),
+    constraint uq_wallet_accounts_user_currency unique (user_id, currency),
     constraint system_accounts_are_negative check ((kind = 'user') = (id > 0) and (kind = 'user') = (user_id is not null))
 );
 

@@ -6,12 +6,13 @@ as $$
     select s.value from salt s;
 $$;
 
--- 120 bits of a salted SHA-256, as a version 8 UUID. No namespace holds a colon, so no two can collide.
+-- 112 bits of a salted SHA-256, as a version 8 UUID. No namespace holds a colon, so no two can collide.
 create or replace function earnest_private.digest(p_namespace text, p_value text)
 returns uuid
 language sql stable
 as $$
-    select overlay(overlay(
-        left(encode(sha256(salt() || convert_to(p_namespace || ':' || p_value, 'UTF8')), 'hex'), 32)
-        placing '8' from 13) placing '8' from 17)::uuid;
+    select encode(
+        set_byte(set_byte(substr(sha256(salt() || convert_to(p_namespace || ':' || p_value, 'UTF8')), 1, 16), 6, 128), 8, 128),
+        'hex'
+    )::uuid;
 $$;

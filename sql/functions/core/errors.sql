@@ -2,7 +2,7 @@ create or replace view earnest.errors (name, sqlstate, http_status, message, hin
 values
     -- EA0: input
     ('missing_argument', 'EA001', 422, '%s is required', 'Give it a value other than null.'),
-    ('invalid_argument', 'EA002', 422, '%s must be %s, not %L', 'Correct the value and send the request again.'),
+    ('invalid_argument', 'EA002', 422, '%s must be %s, not %L', 'Correct the value and try again.'),
     ('invalid_name', 'EA003', 422, '%s %L is blank or holds a control character', 'Use one line of visible text.'),
     ('invalid_amount', 'EA004', 422, '%s must be a finite number above zero, not %L',
         'The function that you call decides which way the money moves.'),

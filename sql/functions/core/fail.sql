@@ -5,8 +5,11 @@ language plpgsql
 as $$
 declare
     v_error earnest.errors;
+    -- Messages reach terminals and logs, where a control character would act instead of being shown.
     v_values text[] := array(
-        select case when length(v) > 300 then left(v, 300) || '...' else v end from unnest(p_values) v
+        select regexp_replace(left(v, 300) collate "C", '[[:cntrl:]]', '?', 'g')
+            || case when length(v) > 300 then '...' else '' end
+        from unnest(p_values) v
     );
 begin
     select * into strict v_error from earnest.errors e where e.name = p_name;

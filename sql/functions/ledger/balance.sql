@@ -10,7 +10,7 @@ begin
         select e.balance_after
         from ledger_entries e
         where e.created_at <= coalesce(as_of, 'infinity') and e.account_id = (
-            select a.id from wallet_accounts a where a.user_id = v_user.id and a.currency_id = v_currency.id
+            select a.id from wallet_accounts a where a.user_id = v_user.id and a.currency = v_currency.code
         )
         order by e.created_at desc, e.id desc
         limit 1

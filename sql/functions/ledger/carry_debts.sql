@@ -1,25 +1,38 @@
 -- Moves what a locked anonymous holder owes to the user it came back as, and on if they were erased in turn.
+-- What the holder receives afterwards, such as a refund, goes the same way until it has made up for those debts.
 create or replace function earnest_private.carry_debts(p_holder_id bigint)
 returns void
 language plpgsql
 as $$
 declare
     v_successor_id bigint := (select h.successor_id from users h where h.id = p_holder_id);
-    v_debt wallet;
+    v_held wallet;
+    v_heir wallet;
+    v_owed numeric;
 begin
-    for v_debt in
-        select d.* from user_wallets w, reopen_wallet(w.account_id) d
-        where w.user_id = p_holder_id and w.balance < 0 and v_successor_id is not null
-    loop
-        perform lock_holders(v_successor_id);
+    if v_successor_id is null then
+        return;
+    end if;
+
+    perform lock_holders(v_successor_id);
+    for v_held in select w.* from wallet_accounts a, reopen_wallet(a.id) w where a.user_id = p_holder_id loop
+        select -least(v_held.balance, coalesce(sum(e.amount), 0)) into v_owed
+        from ledger_entries e
+        join ledger_transactions t on t.id = e.transaction_id
+        where e.account_id = v_held.account_id and t.kind = 'carried_debt'
+            and v_successor_id = (
+                select a.user_id from wallet_accounts a
+                where a.id = case when e.amount > 0 then t.from_account_id else t.to_account_id end
+            );
+        continue when v_owed = 0;
+
+        v_heir := open_wallet((select u from users u where u.id = v_successor_id), v_held.currency);
         perform post(
             'carried_debt', 'carried_debt', gen_random_uuid()::text,
-            open_wallet((select u from users u where u.id = v_successor_id), v_debt.currency), v_debt,
-            -v_debt.balance, p_clawback => true
+            case when v_owed > 0 then v_heir else v_held end, case when v_owed > 0 then v_held else v_heir end,
+            abs(v_owed), p_clawback => true
         );
     end loop;
-    if found then
-        perform carry_debts(v_successor_id);
-    end if;
+    perform carry_debts(v_successor_id);
 end;
 $$;

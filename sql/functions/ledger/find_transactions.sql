@@ -32,6 +32,9 @@ begin
             order by t.id desc limit v_limit
         );
     elsif v_currency_id is not null then
+        if v_after.id is not null and v_after.posted_at is null then
+            perform fail('invalid_cursor', cursor);
+        end if;
         v_ids := array(
             select t.id from ledger_transactions t
             where t.currency_id = v_currency_id and t.posted_at is not null

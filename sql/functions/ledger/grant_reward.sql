@@ -21,8 +21,8 @@ declare
         reason, reference, memo, metadata, is_pending(pending, post_at, void_at)
     );
 begin
-    if v_posting.state = 'pending' and not v_posting.replayed then
-        perform hold_pending(v_posting.id, v_wallet, v_posting.amount, post_at, void_at);
+    if v_posting.state = 'pending' then
+        perform hold_pending(v_posting, idempotency_key, v_wallet, v_posting.amount, post_at, void_at);
     end if;
     return v_posting;
 end;

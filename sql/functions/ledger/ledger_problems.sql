@@ -49,8 +49,12 @@ union all
 select 'overdraft', 'transaction ' || t.public_id, format('it left account %s at %s', e.account_id, e.balance_after)
 from earnest_private.ledger_entries e
 join earnest_private.ledger_transactions t on t.id = e.transaction_id
--- A pending grant and its refunds are posted together, and may leave an older debt in place.
-where e.amount < 0 and e.balance_after < 0 and not t.clawback and not (t.began_pending and t.kind = 'refund')
+where e.amount < 0 and e.balance_after < 0 and not t.clawback
+    -- A pending transaction is posted together with its refunds. If together they take nothing, a debt may stand.
+    and not (t.began_pending and (t.kind = 'refund' or t.amount = (
+        select coalesce(sum(r.amount), 0) from earnest_private.ledger_transactions r
+        where r.original_id = t.id and r.kind = 'refund' and r.began_pending
+    )))
 
 union all
 select 'wrong_snapshot', 'account ' || s.account_id,

@@ -19,7 +19,9 @@ begin
         perform fail('limit_exceeded', 'metadata', '16 levels');
     -- A few bytes can spell a number of 100,000 digits, so those are refused before the text is made.
     elsif p_metadata @? 'strict $.** ? (@.type() == "number" && (@.abs() > 1e400 || @ != 0 && @.abs() < 1e-400))'
-        or octet_length(p_metadata::text) > 8192 then
+        or octet_length(p_metadata::text) > 16384
+        -- The limit is on compact JSON, and the server writes a space after each colon and comma.
+        or octet_length(regexp_replace(p_metadata::text, '("(?:[^"\\]|\\.)*")| ', '\1', 'g')) > 8192 then
         perform fail('limit_exceeded', 'metadata', '8 KiB');
     end if;
 

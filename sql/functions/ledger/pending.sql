@@ -3,18 +3,29 @@ returns boolean
 language sql
 as $$
     select case
-        when p_post_at is null and p_void_at is null then coalesce(p_pending, false)
-        when p_post_at is not null and p_void_at is not null
-            then fail('conflicting_arguments', 'a transaction has a post_at or a void_at, not both')::boolean
-        when not p_pending
-            then fail('conflicting_arguments', 'only a pending transaction has a post_at or a void_at')::boolean
-        else true
+        when coalesce(p_post_at, p_void_at) is null then p_pending is true
+        else checked_timer(p_pending, p_post_at, p_void_at)
     end;
 $$;
 
--- A repeat of the request is not compared on these times: callers compute them from their own clock.
+create or replace function earnest_private.checked_timer(p_pending boolean, p_post_at timestamptz, p_void_at timestamptz)
+returns boolean
+language plpgsql
+as $$
+begin
+    if p_post_at is not null and p_void_at is not null then
+        perform fail('conflicting_arguments', 'a transaction has a post_at or a void_at, not both');
+    elsif not p_pending then
+        perform fail('conflicting_arguments', 'only a pending transaction has a post_at or a void_at');
+    end if;
+    return true;
+end;
+$$;
+
+-- A repeat must ask for the same ending, but may name another time for it: callers compute that from their clock.
 create or replace function earnest_private.hold_pending(
-    p_public_id uuid,
+    p_posting earnest.posting,
+    p_key text,
     p_wallet earnest_private.wallet,
     p_change numeric,
     p_post_at timestamptz,
@@ -23,12 +34,21 @@ create or replace function earnest_private.hold_pending(
 returns void
 language plpgsql
 as $$
+declare
+    v_id bigint := (find_transaction(p_posting.id)).id;
 begin
-    insert into pending_postings (transaction_id, user_id, account_id, change, post_at, void_at, available_at)
-    values (
-        (find_transaction(p_public_id)).id, p_wallet.user_id, p_wallet.account_id, p_change,
-        checked_time('post_at', p_post_at), checked_time('void_at', p_void_at), coalesce(p_post_at, p_void_at)
-    );
+    if not p_posting.replayed then
+        insert into pending_postings (transaction_id, user_id, account_id, change, post_at, void_at, available_at)
+        values (
+            v_id, p_wallet.user_id, p_wallet.account_id, p_change,
+            checked_time('post_at', p_post_at), checked_time('void_at', p_void_at), coalesce(p_post_at, p_void_at)
+        );
+    elsif exists (
+        select from pending_postings p
+        where p.transaction_id = v_id and (p.post_at is null, p.void_at is null) <> (p_post_at is null, p_void_at is null)
+    ) then
+        perform fail('idempotency_mismatch', p_key);
+    end if;
 end;
 $$;
 
@@ -59,6 +79,7 @@ begin
         perform require_postable(p_transaction.public_id, v_pending, v_wallet);
         perform write_pending_entries(p_transaction.id, v_wallet);
         v_posting.balance := round(v_wallet.balance + v_pending.change, v_wallet.decimals);
+        perform carry_debts(v_wallet.user_id) where is_erased(v_wallet);
     end if;
 
     v_posting.state := p_state::text;

@@ -23,17 +23,19 @@ declare
     v_public_id uuid := digest(p_namespace, checked_name('idempotency_key', p_key));
     v_state transaction_state := case when p_pending then 'pending'::transaction_state else 'posted' end;
     v_now timestamptz := entry_time(p_from, p_to);
-    v_reason text := checked_optional_name('reason', p_reason);
-    v_reference text := checked_optional_name('reference', p_reference);
     v_id bigint;
 begin
+    if coalesce(p_reason, p_reference) is not null then
+        perform checked_optional_name('reason', p_reason), checked_optional_name('reference', p_reference);
+    end if;
+
     -- The key is claimed before anything is judged, so a repeat gets its first answer whatever has happened since.
     insert into ledger_transactions (
         public_id, kind, state, currency_id, from_account_id, to_account_id, amount, began_pending, clawback,
         original_id, created_at, posted_at, actor, reason, reference
     ) values (
         v_public_id, p_kind, v_state, p_to.currency_id, p_from.account_id, p_to.account_id, v_amount, p_pending,
-        p_clawback, p_original_id, v_now, case when not p_pending then v_now end, actor(), v_reason, v_reference
+        p_clawback, p_original_id, v_now, case when not p_pending then v_now end, actor(), p_reason, p_reference
     )
     on conflict (public_id) do nothing
     returning id into v_id;
@@ -44,7 +46,7 @@ begin
         where t.public_id = v_public_id
             and (t.kind, t.from_account_id, t.to_account_id, t.amount, t.began_pending, t.clawback)
                 = (p_kind, p_from.account_id, p_to.account_id, v_amount, p_pending, p_clawback)
-            and (t.original_id, t.reason, t.reference) is not distinct from (p_original_id, v_reason, v_reference)
+            and (t.original_id, t.reason, t.reference) is not distinct from (p_original_id, p_reason, p_reference)
             and ((m.memo, m.metadata) is not distinct from (p_memo, p_metadata) or is_erased(p_from) or is_erased(p_to));
         if not found then
             perform fail('idempotency_mismatch', p_key);

@@ -9,7 +9,13 @@ declare
     v_count integer := 0;
 begin
     for v_due in
-        select p.transaction_id, p.post_at is not null as posts, p.change > 0 and u.suspended_at is not null as withheld
+        select p.transaction_id, case
+            when p.void_at is not null then 'void'
+            when p.change <= 0 or u.suspended_at is null then 'post'
+            -- Nobody can lift the suspension of an erased user.
+            when u.erased_at is not null then 'void'
+            else 'wait'
+        end as action
         from pending_postings p
         join users u on u.id = p.user_id
         where p.available_at <= v_now
@@ -18,7 +24,7 @@ begin
         for no key update of u, p skip locked
     loop
         v_count := v_count + 1;
-        if v_due.posts and v_due.withheld then
+        if v_due.action = 'wait' then
             update pending_postings p set available_at = v_now + interval '1 minute'
             where p.transaction_id = v_due.transaction_id;
             continue;
@@ -27,7 +33,7 @@ begin
         begin
             perform settle_pending(
                 lock_transaction((select t.public_id from ledger_transactions t where t.id = v_due.transaction_id)),
-                case when v_due.posts then 'posted'::transaction_state else 'voided' end
+                case v_due.action when 'post' then 'posted'::transaction_state else 'voided' end
             );
         exception
             when transaction_rollback or lock_not_available or insufficient_resources then

@@ -46,9 +46,7 @@ begin
         update pending_postings p set change = p.change - sign(p.change) * v_posting.amount
         where p.transaction_id = p_original.id;
     end if;
-    if is_erased(v_from) then
-        perform carry_debts(v_from.user_id);
-    end if;
+    perform carry_debts(w.user_id) from unnest(array[v_from, v_to]) w where is_erased(w);
     return v_posting;
 end;
 $$;

@@ -1,14 +1,13 @@
 create or replace view earnest.wallet_user_balances as
 select
     u.user_ref,
-    c.code as currency,
-    round(coalesce(w.balance, 0), c.decimals) as balance,
-    round(greatest(coalesce(w.balance, 0) - p.spends, 0), c.decimals) as spendable,
-    round(p.spends, c.decimals) as pending_spends,
-    round(p.grants, c.decimals) as pending_grants
+    w.currency,
+    round(w.balance, w.decimals) as balance,
+    round(greatest(w.balance - p.spends, 0), w.decimals) as spendable,
+    round(p.spends, w.decimals) as pending_spends,
+    round(p.grants, w.decimals) as pending_grants
 from earnest_private.user_wallets w
 join earnest_private.users u on u.id = w.user_id
-join earnest_private.currencies c on c.id = w.currency_id
 cross join lateral (
     select coalesce(sum(-least(p.change, 0)), 0) as spends, coalesce(sum(greatest(p.change, 0)), 0) as grants
     from earnest_private.pending_postings p
@@ -23,23 +22,21 @@ create or replace view earnest.wallet_account_balances as
 select
     'user' as account,
     u.user_ref,
-    c.code as currency,
-    round(coalesce(w.balance, 0), c.decimals) as balance
+    w.currency,
+    round(w.balance, w.decimals) as balance
 from earnest_private.user_wallets w
 join earnest_private.users u on u.id = w.user_id
-join earnest_private.currencies c on c.id = w.currency_id
 union all
 select
     a.kind::text as account,
     null::text as user_ref,
-    c.code as currency,
+    a.currency,
     round(coalesce(s.balance, 0) + (
         select coalesce(sum(e.amount), 0)
         from earnest_private.ledger_entries e
         where e.account_id = a.id and e.balance_after is null and e.id > coalesce(s.last_entry_id, 0)
-    ), c.decimals) as balance
+    ), a.decimals) as balance
 from earnest_private.wallet_accounts a
-join earnest_private.currencies c on c.id = a.currency_id
 left join earnest_private.wallet_balance_snapshots s on s.account_id = a.id
 where a.id < 0;
 

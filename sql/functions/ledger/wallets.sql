@@ -1,6 +1,8 @@
 -- A user's balance is the running sum on their last entry, so reading it costs the same at any length of history.
 create or replace view earnest_private.user_wallets as
-select a.id as account_id, a.user_id, a.currency_id, e.balance_after as balance, e.created_at as last_entry_at
+select
+    a.id as account_id, a.user_id, a.currency_id, a.currency, a.decimals,
+    coalesce(e.balance_after, 0) as balance, e.created_at as last_entry_at
 from earnest_private.wallet_accounts a
 left join lateral (
     select e.balance_after, e.created_at
@@ -18,16 +20,15 @@ as $$
 declare
     v_wallet wallet;
 begin
-    select w.account_id, c.id, c.code, c.decimals, p_user.id, p_user.user_ref, p_user.suspended_at is not null,
-        coalesce(w.balance, 0), w.last_entry_at
+    select w.account_id, w.currency_id, w.currency, w.decimals, p_user.id, p_user.user_ref,
+        p_user.suspended_at is not null, w.balance, w.last_entry_at
     into v_wallet
-    from currencies c
-    join user_wallets w on w.currency_id = c.id
-    where c.code = p_currency and w.user_id = p_user.id;
+    from user_wallets w
+    where w.user_id = p_user.id and w.currency = p_currency;
 
     if not found then
-        insert into wallet_accounts (kind, user_id, currency_id)
-        select 'user', p_user.id, c.id from find_currency(p_currency) c;
+        insert into wallet_accounts (kind, user_id, currency_id, currency, decimals)
+        select 'user', p_user.id, c.id, c.code, c.decimals from find_currency(p_currency) c;
         return open_wallet(p_user, p_currency);
     end if;
     return v_wallet;
@@ -60,12 +61,13 @@ language plpgsql
 as $$
 declare
     v_account wallet_accounts := (select a from wallet_accounts a where a.id = p_account_id);
-    v_currency currencies := (select c from currencies c where c.id = v_account.currency_id);
 begin
     if v_account.user_id is null then
-        return row(v_account.id, v_currency.id, v_currency.code, v_currency.decimals, null, null, false, null, null)::wallet;
+        return row(
+            v_account.id, v_account.currency_id, v_account.currency, v_account.decimals, null, null, false, null, null
+        )::wallet;
     end if;
-    return open_wallet((select u from users u where u.id = v_account.user_id), v_currency.code);
+    return open_wallet((select u from users u where u.id = v_account.user_id), v_account.currency);
 end;
 $$;
 

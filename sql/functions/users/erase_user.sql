@@ -17,8 +17,8 @@ begin
     where u.id = v_user.id;
     perform delete_personal_rows(v_user.id);
 
-    -- Such a snapshot hides samples that were committed after it was taken.
-    if current_setting('transaction_isolation') in ('repeatable read', 'serializable') then
+    -- The deletes may have missed samples that were committed after the snapshot.
+    if has_fixed_snapshot() then
         insert into unswept_erasures (user_id) values (v_user.id);
     end if;
 end;

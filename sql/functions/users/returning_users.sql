@@ -21,6 +21,11 @@ declare
     v_holder_id bigint := (select i.user_id from erased_identities i where i.identity_digest = p_identity_digest);
     v_holder users;
 begin
+    -- An erasure that the snapshot hides makes this insert fail to serialize, where the read above would miss it.
+    if has_fixed_snapshot() then
+        insert into erased_identities values (p_identity_digest, p_user_id) on conflict do nothing;
+        delete from erased_identities i where i.identity_digest = p_identity_digest and i.user_id = p_user_id;
+    end if;
     if v_holder_id is null then
         return;
     end if;

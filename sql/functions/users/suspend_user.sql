@@ -14,5 +14,5 @@ end;
 $$;
 
 comment on function earnest.suspend_user is
-    'Stops a user from earning, spending and transferring. Their samples are still stored, and what they were paid '
-    'can still be taken back.';
+    'Stops a user from earning, spending and transferring. Their samples are still stored, a spend that was already '
+    'pending can be posted, and what they were paid can be taken back.';
