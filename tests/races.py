@@ -29,13 +29,15 @@ class Outcome:
 
 
 def attempt(conn, call):
-    """Makes the call, and returns a database error instead of raising it."""
+    """Makes the call, and returns the server's error instead of raising it."""
     try:
         if callable(call):
             return Outcome(call(conn))
         cursor = conn.cursor(row_factory=namedtuple_row).execute(call)
         return Outcome(cursor.fetchall() if cursor.description else [])
     except psycopg.Error as error:
+        if not error.sqlstate:
+            raise
         refusal = read_refusal(error)
         return Outcome(error=refusal.name if refusal else type(error).__name__, message=str(error))
 

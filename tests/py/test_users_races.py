@@ -108,6 +108,18 @@ def test_returning_during_the_erasure_sheds_no_debt(db, connect, isolation, user
     assert value(db, f"balance('{user}', 'pts')") == -30
 
 
+@above_read_committed
+@pytest.mark.parametrize("come_back", ["'bob'", "'rob', telegram_id => 7"], ids=["by ref", "by Telegram id"])
+def test_a_snapshot_older_than_the_erased_user_does_not_lift_their_suspension(db, connect, isolation, come_back):
+    stale = begin(connect(), isolation)
+    db.execute("select upsert_user('bob', telegram_id => 7); select suspend_user('bob'); select erase_user('bob')")
+    call = f"select suspended_at is not null as suspended from upsert_user({come_back})"
+    returned = finish(stale, call)
+    if returned.error == "SerializationFailure":
+        returned = finish(begin(stale, isolation), call)
+    assert returned.rows == [(True,)]
+
+
 @pytest.mark.usefixtures("_ann_has_spent_a_fraudulent_grant")
 @at_every_level
 @pytest.mark.parametrize("order", [1, -1], ids=["return first", "clawback first"])
