@@ -152,3 +152,27 @@ def test_clawing_back_a_transfer_to_an_erased_user_keeps_the_lock_order(db, conn
     outcomes = overlap(connect, GRANT, CLAW_BACK, then="select transfer('ann', 'zoe', 'pts', 1, 'back')")
     assert [outcome.error for outcome in outcomes] == [None, None]
     assert value(db, "balance('ann', 'pts')") == -26
+
+
+@pytest.mark.usefixtures("_ann_has_spent_a_fraudulent_grant")
+def test_returning_a_second_time_under_the_old_name_does_not_deadlock_with_a_clawback(db, connect):
+    db.execute(f"{ERASE}; select upsert_user('anna', telegram_id => 42)")
+    outcomes = overlap(
+        connect, "select grant_reward('anna', 'pts', 5, 'k')", "select upsert_user('ann')", then=CLAW_BACK
+    )
+    assert [outcome.error for outcome in outcomes] == [None, None]
+    assert value(db, "balance('anna', 'pts')") == -25
+
+
+def test_a_timer_of_an_erased_user_does_not_deadlock_with_the_user_they_became(db, connect):
+    db.execute("""
+        select upsert_user('zoe');
+        select grant_reward('zoe', 'pts', 1, 'first', post_at => '2020-01-01Z');
+        select grant_reward('ann', 'pts', 2, 'second', post_at => '2020-01-02Z');
+        select erase_user('ann');
+        select upsert_user('ann');
+    """)
+    step = "select run_step('pending-postings')"
+    outcomes = overlap(connect, GRANT, step, then="select transfer('ann', 'zoe', 'pts', 1, 'gift')")
+    assert [outcome.error for outcome in outcomes] == [None, None]
+    assert value(db, "balance('zoe', 'pts')") == 2

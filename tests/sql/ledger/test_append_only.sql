@@ -1,6 +1,6 @@
 begin;
 set local search_path = earnest, public;
-select plan(20);
+select plan(21);
 
 do $$ begin
     perform create_currency('pts', 0), upsert_user('ann'), grant_reward('ann', 'pts', 1, 'posted');
@@ -30,6 +30,7 @@ from unnest(array[
     'truncate currencies cascade',
     'update wallet_accounts set currency_id = 9',
     'update wallet_accounts set user_id = user_id + 1',
+    $$update wallet_accounts set currency = 'gem'$$,
     'delete from wallet_accounts',
     'truncate users cascade'
 ]) rewrite;

@@ -72,8 +72,8 @@ create temp table limits (name, argument, at_limit, beyond) as values
     ('a reason of 255 characters', 'reason', repeat('é', 255), repeat('é', 256)),
     ('a reference of 255 characters', 'reference', repeat('é', 255), repeat('é', 256)),
     ('a memo of 1,000 characters', 'memo', repeat('é', 1000), repeat('é', 1001)),
-    ('metadata of 8 KiB', 'metadata', format('{"a": "%s"}', repeat('x', 8183)),
-        format('{"a": "%s"}', repeat('x', 8184))),
+    ('8 KiB of compact metadata', 'metadata', format('{"a":"%s"}', repeat('x', 8184)),
+        format('{"a":"%s"}', repeat('x', 8185))),
     ('metadata 16 deep', 'metadata', repeat('{"a":', 16) || 1 || repeat('}', 16),
         repeat('{"a":', 17) || 1 || repeat('}', 17));
 select lives_ok(format($$select grant_reward('ann', 'usd', 1, %L, %I => %L)$$, name, argument, at_limit),

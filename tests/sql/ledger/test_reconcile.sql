@@ -1,6 +1,6 @@
 begin;
 set local search_path = earnest, public;
-select plan(36);
+select plan(38);
 
 do $$ begin
     perform create_currency('pts', 0), create_currency('gem', 0), upsert_user('ann'), upsert_user('bob');
@@ -47,6 +47,8 @@ create temp table damages (problem, description, damage) as values
     ('wrong_currency', 'a transaction in another currency',
         $$update ledger_transactions set currency_id = (select id from currencies where code = 'gem')
         where reference = 'gone'$$),
+    ('wrong_currency', 'an account under another code', $$update wallet_accounts set currency = 'gem' where id > 0$$),
+    ('wrong_currency', 'an account with other decimals', $$update wallet_accounts set decimals = 2 where id > 0$$),
     ('wrong_currency', 'a lost currency', $$delete from currencies where code = 'pts'$$),
     ('wrong_currency', 'a lost account', $$delete from wallet_accounts where kind = 'redemption'$$),
     ('wrong_currency', 'too many decimals', $$update ledger_transactions set amount = 5.5 where reference = 'held'$$),

@@ -1,6 +1,6 @@
 begin;
 set local search_path = earnest, public;
-select plan(19);
+select plan(23);
 
 do $$ begin
     perform tests.set_clock('2026-05-01 12:00Z'), create_currency('pts', 0), upsert_user('ann'), upsert_user('bob');
@@ -11,6 +11,11 @@ create temp table basket as select * from spend('ann', 'pts', 60, 'basket', void
 
 select is((cashback.state, basket.state)::text, '(pending,pending)', 'either time makes a transaction pending')
 from cashback, basket;
+select ok(replayed, 'a repeat may name another time, as a caller that adds an hour to its clock does')
+from grant_reward('ann', 'pts', 10, 'cashback', post_at => '2026-05-01 13:01Z');
+select throws_like($$select grant_reward('ann', 'pts', 10, 'cashback', void_at => '2026-05-01 13:00Z')$$,
+    'idempotency_mismatch: %', 'but not another ending');
+select throws_like($$select spend('ann', 'pts', 60, 'basket', pending => true)$$, 'idempotency_mismatch: %', 'or none');
 select throws_like($$select spend('ann', 'pts', 1, 'k', post_at => '2027-01-01Z', void_at => '2028-01-01Z')$$,
     'conflicting_arguments: %', 'both times are refused');
 select throws_like($$select spend('ann', 'pts', 1, 'k', pending => false, post_at => '2027-01-01Z')$$,
@@ -64,6 +69,13 @@ from set_aside_rows;
 select is((balance('bob', 'pts'), balance('ann', 'pts'))::text, '(0,107)', 'it overdraws nobody and holds up nobody');
 do $$ begin perform grant_reward('bob', 'pts', 8, 'earned'), retry_set_aside(), run_step('pending-postings'); end $$;
 select is(balance('bob', 'pts'), 3.0, 'and can be retried');
+
+do $$ begin
+    perform grant_reward('bob', 'pts', 9, 'orphaned', post_at => '2026-06-01Z'), suspend_user('bob'), erase_user('bob');
+    perform run_step('pending-postings');
+end $$;
+select is(state, 'voided', 'a grant to a user who was erased while suspended does not wait for ever')
+from transactions where amount = 9;
 select is_empty('select * from reconcile()', 'the ledger reconciles');
 
 select * from finish();

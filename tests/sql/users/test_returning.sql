@@ -1,6 +1,6 @@
 begin;
 set local search_path = earnest, public;
-select plan(18);
+select plan(20);
 
 create function pg_temp.erased(p_user text, p_telegram_id bigint, p_owing boolean) returns void language plpgsql as $$
 begin
@@ -51,6 +51,17 @@ do $$ begin
     perform reverse_transaction(id, 'late', clawback => true) from find_transactions(reference => 'di');
 end $$;
 select is(balance('di', 'pts'), -30.0, 'a clawback made after two returns reaches the user');
+
+do $$ begin
+    perform upsert_user('flo'), grant_reward('flo', 'pts', 50, 'flo earned', reference => 'flo earned');
+    perform spend('flo', 'pts', 50, 'flo spent', reference => 'flo spent');
+    perform refund(id, 30, 'flo owes', clawback => true) from find_transactions(reference => 'flo earned');
+    perform erase_user('flo'), upsert_user('flo'), erase_user('flo'), upsert_user('flo');
+    perform refund(id, 10, 'flo part') from find_transactions(reference => 'flo spent');
+end $$;
+select is(balance('flo', 'pts'), -20.0, 'the refund of a spend from before the erasure lessens the carried debt');
+do $$ begin perform reverse_transaction(id, 'flo rest') from transactions where kind = 'spend' and amount = 50; end $$;
+select is(balance('flo', 'pts'), 0.0, 'and what is left over stays with the holder');
 
 select is((suspended_at is not null, suspension_reason)::text, '(t,)',
     'a suspension returns with the user, without its reason') from upsert_user('ed');
