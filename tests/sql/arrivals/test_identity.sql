@@ -5,7 +5,8 @@ select tests.set_clock('2026-06-10T12:00Z');
 select results_eq(
     $$ select stored, users_created from earnest.record_arrivals(
         '[{"user": "ada", "kind": "login", "occurred_at": "2026-06-10T08:00Z"},
-          {"user": "ada", "kind": "login", "occurred_at": "2026-06-10T09:00Z", "value": null, "ref": "", "source": ""}]') $$,
+          {"user": "ada", "kind": "login", "occurred_at": "2026-06-10T09:00Z", "value": null,
+           "ref": "", "source": ""}]') $$,
     'values (2, 1)', 'an unknown user is created, and counted once');
 select results_eq(
     $$ select value, ref, source from earnest.samples where user_ref = 'ada' $$,
@@ -13,7 +14,8 @@ select results_eq(
 select is((earnest.record_arrivals('[]'))::text, '(0,0,0,0,0,0,0)', 'an empty batch counts nothing');
 
 -- With a ref
-select is(tests.report(tests.sample('bob', '2026-06-10T08:00Z', 100, 'a')), 'stored 1, queued 1', 'a new sample is stored');
+select is(tests.report(tests.sample('bob', '2026-06-10T08:00Z', 100, 'a')), 'stored 1, queued 1',
+    'a new sample is stored');
 select is(tests.report(tests.sample('bob', '2026-06-10T10:00+02:00', 100.00, 'a')), 'duplicate 1',
     'the same time and value, spelt otherwise, are a duplicate');
 select is(tests.report(tests.sample('bob', '2026-06-10T08:00Z', 150, 'a')), 'revised 1, queued 1',

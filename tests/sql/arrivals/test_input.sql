@@ -8,7 +8,8 @@ create function pg_temp.batch_with(changes jsonb) returns text language sql as $
         tests.sample('ada', '2026-06-10T10:00Z'));
 $$;
 
-select throws_like(pg_temp.batch_with(changes::jsonb), error || ': item 2: ' || words, left(changes, 60) || ' is refused by position')
+select throws_like(pg_temp.batch_with(changes::jsonb), error || ': item 2: ' || words,
+    left(changes, 60) || ' is refused by position')
 from (values
     ('{"user": null}', 'missing_argument', 'user %'),
     ('{"user": " "}', 'invalid_name', 'user %'),
@@ -45,9 +46,11 @@ from unnest('{user, kind, ref, source}'::text[]) field;
 select throws_like($$ select tests.report(tests.sample('ada', '2026-06-10'), 'null') $$, 'invalid_argument: item 2: %',
     'an item that is no object is refused by position');
 select throws_like(
-    $$ select tests.report(tests.sample('ada', '2026-06-10'), tests.sample('ada', '2026-02-30'), tests.sample('', 'x')) $$,
+    $$ select tests.report(tests.sample('ada', '2026-06-10'), tests.sample('ada', '2026-02-30'),
+        tests.sample('', 'x')) $$,
     'invalid_time: item 2: %', 'of two bad samples the first is named');
-select throws_like(format('select earnest.record_arrivals(%L)', batch), 'invalid_argument: samples must be a JSON array%',
+select throws_like(format('select earnest.record_arrivals(%L)', batch),
+    'invalid_argument: samples must be a JSON array%',
     format('%L is no batch', batch))
 from unnest(array['{}', '"a"', 'null', null]) batch;
 select throws_like($$ select earnest.record_arrivals('[]', 'Mars/Olympus') $$, 'invalid_timezone: %',
@@ -64,7 +67,8 @@ create function pg_temp.batch_of(size integer) returns jsonb language sql as $$
     select jsonb_agg(tests.sample('many', '2020-01-01', ref => n::text)) from generate_series(1, size) n;
 $$;
 select is((earnest.record_arrivals(pg_temp.batch_of(10000))).stored, 10000, 'a batch holds 10,000 samples');
-select throws_like('select earnest.record_arrivals(pg_temp.batch_of(10001))', 'limit_exceeded: %10,000%', 'and no more');
+select throws_like('select earnest.record_arrivals(pg_temp.batch_of(10001))', 'limit_exceeded: %10,000%',
+    'and no more');
 
 select is(
     tests.report(tests.sample(repeat('u', 255), '2026-06-10', 0, repeat('r', 255), repeat('s', 255), repeat('k', 255))),
@@ -101,7 +105,8 @@ select bag_eq($$ select occurred_at, local_date from earnest.samples where kind 
 
 select tests.report(tests.sample('zoneless', '2026-06-10T01:30', kind => 'zoned'));
 select earnest.record_arrivals(jsonb_build_array(
-    tests.sample('tokyo', '2026-06-10T01:30', kind => 'zoned'), tests.sample('berlin', '2026-06-10T01:30', kind => 'zoned')
+    tests.sample('tokyo', '2026-06-10T01:30', kind => 'zoned'),
+    tests.sample('berlin', '2026-06-10T01:30', kind => 'zoned')
 ), 'Asia/Tokyo');
 select bag_eq(
     $$ select user_ref, timezone, occurred_at, local_date from earnest.samples join earnest.users using (user_ref)

@@ -16,13 +16,15 @@ select tests.set_clock('2026-06-10T12:00Z');
 select tests.report(tests.sample('ada', '2026-06-10T11:00Z', ref => 'm'));
 select is(tests.marked_days('ada'), '{}', 'storing a sample writes no marker: the worker does');
 select tests.set_clock('2026-06-10T12:01Z');
-select tests.report(tests.sample('ada', '2026-06-10T07:00Z', ref => 'a'), tests.sample('ada', '2026-06-10T12:00Z', ref => 'z'));
+select tests.report(tests.sample('ada', '2026-06-10T07:00Z', ref => 'a'),
+    tests.sample('ada', '2026-06-10T12:00Z', ref => 'z'));
 select tests.drain();
 select results_eq(
     $$ select local_date, occurred_at, ref, arrived_at from earnest.arrival_reactions $$,
     $$ values (date '2026-06-10', timestamptz '2026-06-10T11:00Z', 'm', timestamptz '2026-06-10T12:00Z') $$,
     'of the samples that wait for the worker, the first to arrive makes the marker');
-select is((select num_nulls(line_encrypted, generated_at) from earnest_private.arrival_reactions), 2, 'a marker needs no line');
+select is((select num_nulls(line_encrypted, generated_at) from earnest_private.arrival_reactions), 2,
+    'a marker needs no line');
 
 create temporary table first_marker as select * from earnest.arrival_reactions;
 select tests.report(tests.sample('ada', '2026-06-10T11:30Z', 5, 'm'));
@@ -30,7 +32,8 @@ select tests.walk('ada', '2026-06-10T13:00Z', 1, occurred_at => '2026-06-09T10:0
 select bag_eq('table earnest.arrival_reactions', 'table first_marker',
     'neither a revision nor a sample of yesterday replaces or joins the day''s marker');
 
-select tests.report(tests.sample('ada', '2026-06-10T13:00Z', kind => 'sleep'), tests.sample('bob', '2026-06-10T13:00Z'));
+select tests.report(tests.sample('ada', '2026-06-10T13:00Z', kind => 'sleep'),
+    tests.sample('bob', '2026-06-10T13:00Z'));
 select tests.report(tests.sample('ada', '2026-06-10T11:30Z', 5, 'm'));
 select tests.set_clock('2026-06-11T00:00Z');
 select tests.report(tests.sample('ada', '2026-06-10T11:30Z', 6, 'm'));
@@ -41,7 +44,8 @@ select bag_eq('select user_ref, kind, local_date from earnest.arrival_reactions'
     'each user, kind and day of arrival has a marker of its own, which a revision can make');
 
 select tests.set_clock('2026-06-11T10:00Z');
-select tests.report(tests.sample('batch', '2026-06-11T09:00Z', ref => 'a'), tests.sample('batch', '2026-06-11T08:00Z', ref => 'b'));
+select tests.report(tests.sample('batch', '2026-06-11T09:00Z', ref => 'a'),
+    tests.sample('batch', '2026-06-11T08:00Z', ref => 'b'));
 select tests.drain();
 select is(tests.marked_days('batch'), '{2026-06-11}', 'a batch makes one marker');
 

@@ -12,16 +12,18 @@ select tests.report(
     tests.sample('ada', '2026-06-10T08:00Z', 1, kind => 'sleep', source => 'phone'),
     tests.sample('bob', '2026-06-10T08:00Z', 9999));
 
-prepare totals as select * from earnest.daily_totals('ada', 'steps');
-select results_eq('totals', $$ values (date '2026-06-09', 11000.0), ('2026-06-10', 300) $$, 'sources are summed by default');
+create temporary view totals as select * from earnest.daily_totals('ada', 'steps');
+select results_eq('table totals', $$ values (date '2026-06-09', 11000.0), ('2026-06-10', 300) $$,
+    'sources are summed by default');
 
 select earnest.set_sample_kind('steps', 'max');
-select results_eq('totals', $$ values (date '2026-06-09', 6000.0), ('2026-06-10', 200) $$,
+select results_eq('table totals', $$ values (date '2026-06-09', 6000.0), ('2026-06-10', 200) $$,
     'by "max", each day counts the source with the largest sum');
 select is((select total from earnest.daily_totals('ada', 'sleep')), 8.0, 'other kinds are still summed');
 
 select earnest.set_sample_kind('steps', 'sum');
-select results_eq('totals', $$ values (date '2026-06-09', 11000.0), ('2026-06-10', 300) $$, 'a kind can be set back');
+select results_eq('table totals', $$ values (date '2026-06-09', 11000.0), ('2026-06-10', 300) $$,
+    'a kind can be set back');
 select results_eq($$ select kind collate "default", combine_sources from earnest.sample_kinds $$,
     $$ values ('steps', 'sum') $$, 'the view shows the latest setting');
 select throws_like($$ select earnest.set_sample_kind('steps', 'avg') $$, 'invalid_argument: %sum, max%',
@@ -32,7 +34,8 @@ select is((select total from earnest.daily_totals('cy', 'steps')), 1.0, 'a futur
 select tests.set_clock('2026-06-10T18:00Z');
 select is((select total from earnest.daily_totals('cy', 'steps')), 11.0, 'until its time comes');
 
-select tests.report(tests.sample('dee', '2026-05-11'), tests.sample('dee', '2026-05-12'), tests.sample('dee', '2026-05-13'));
+select tests.report(tests.sample('dee', '2026-05-11'), tests.sample('dee', '2026-05-12'),
+    tests.sample('dee', '2026-05-13'));
 select results_eq($$ select local_date from earnest.daily_totals('dee', 'steps') $$,
     '{2026-05-12, 2026-05-13}'::date[], 'totals are of the last 30 days by default');
 select results_eq($$ select local_date from earnest.daily_totals('dee', 'steps', '2026-05-11', '2026-05-12') $$,
@@ -61,7 +64,8 @@ select throws_like($$ select earnest.list_samples('eve', 'steps', page_size => 1
     'a page has a limit');
 
 select throws_like(format('select earnest.%s', call), 'unknown_user: %', call || ' is refused')
-from unnest(array[$$list_samples('nobody', 'steps')$$, $$daily_totals('nobody', 'steps')$$, $$just_in('nobody')$$]) call;
+from unnest(array[$$list_samples('nobody', 'steps')$$, $$daily_totals('nobody', 'steps')$$,
+    $$just_in('nobody')$$]) call;
 
 select * from finish();
 rollback;

@@ -21,5 +21,7 @@ create function tests.paid_windows(p_user_ref text, p_task text)
 returns date[]
 language sql
 as $$
-    select array(select c.period from earnest.task_completions c where (c.user_ref, c.task) = (p_user_ref, p_task) order by 1);
+    select array(
+        select c.period from earnest.task_completions c where c.user_ref = p_user_ref and c.task = p_task order by 1
+    );
 $$;

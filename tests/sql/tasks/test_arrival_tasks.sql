@@ -8,11 +8,14 @@ select tests.walk('ada', '2026-06-10T08:00Z', 9999);
 select results_eq($$ select state, total, min_total from earnest.task_progress('ada', 'day') $$,
     $$ values ('open', 9999.0, 10000.0) $$, 'progress shows the total so far');
 select throws_ok($$ select earnest.claim_task('ada', 'day', 'k') $$, 'EA405',
-    $$total_not_reached: the task 'day' takes a total of 10000, and 'ada' has 9999$$, 'a claim short of the total is refused');
+    $$total_not_reached: the task 'day' takes a total of 10000, and 'ada' has 9999$$,
+    'a claim short of the total is refused');
 select tests.walk('ada', '2026-06-10T09:00Z', 1);
-select is(earnest.balance('ada', 'PTS'), 10.0, 'the arrival that reaches the total pays, though the day has its marker');
+select is(earnest.balance('ada', 'PTS'), 10.0,
+    'the arrival that reaches the total pays, though the day has its marker');
 select results_eq($$ select state, total, completed_at, opens_at from earnest.task_progress('ada', 'day') $$,
-    $$ values ('completed', 10000.0, timestamptz '2026-06-10T09:00Z', timestamptz '2026-06-11Z') $$, 'progress shows it paid');
+    $$ values ('completed', 10000.0, timestamptz '2026-06-10T09:00Z', timestamptz '2026-06-11Z') $$,
+    'progress shows it paid');
 select is((select claimed from earnest.task_completions), false, 'the completion is not a claim');
 select tests.walk('ada', '2026-06-10T10:00Z', 20000);
 select is(earnest.balance('ada', 'PTS'), 10.0, 'more steps that day pay nothing more');
@@ -25,7 +28,8 @@ select is(tests.claim('bob', 'day'), 'paid', 'a user who has the total may claim
 select tests.drain();
 select is(earnest.balance('bob', 'PTS'), 10.0, 'and the worker pays no second time');
 
-select tests.report(tests.sample('cy', '2026-06-11T00:00Z', 10000, kind => 'sleep'), tests.sample('cy', '2026-06-11T00:00Z', 1));
+select tests.report(tests.sample('cy', '2026-06-11T00:00Z', 10000, kind => 'sleep'),
+    tests.sample('cy', '2026-06-11T00:00Z', 1));
 select tests.drain();
 select is(tests.paid_windows('cy', 'day'), '{}', 'another kind does not count');
 
@@ -47,7 +51,8 @@ select is(tests.paid_windows('eve', 'day'), '{}', 'a sample retracted before the
 
 select earnest.set_sample_kind('steps', 'max');
 select tests.report(
-    tests.sample('fay', '2026-06-11T00:00Z', 6000, source => 'watch'), tests.sample('fay', '2026-06-11T00:00Z', 6000, source => 'phone')
+    tests.sample('fay', '2026-06-11T00:00Z', 6000, source => 'watch'),
+    tests.sample('fay', '2026-06-11T00:00Z', 6000, source => 'phone')
 ), tests.drain();
 select is(tests.paid_windows('fay', 'day'), '{}', 'steps that a watch and a phone both count are counted once');
 
@@ -58,7 +63,8 @@ select tests.walk('gus', '2026-06-12T09:00Z', 4000, occurred_at => '2026-06-11T2
 select is(tests.paid_windows('gus', 'day'), '{2026-06-11}', 'a sample of yesterday completes yesterday');
 select is((earnest.task_progress('gus', 'day')).state, 'open', 'and leaves today open');
 
-select tests.report(tests.sample('hal', '2026-06-11T08:00Z', 10000), tests.sample('hal', '2026-06-12T08:00Z', 10000)), tests.drain();
+select tests.report(tests.sample('hal', '2026-06-11T08:00Z', 10000), tests.sample('hal', '2026-06-12T08:00Z', 10000)),
+    tests.drain();
 select is(tests.paid_windows('hal', 'day'), '{2026-06-11, 2026-06-12}', 'one batch can complete two windows');
 
 select tests.set_clock('2026-06-12T23:59Z');
@@ -79,7 +85,8 @@ select earnest.upsert_user('east', 'Asia/Tokyo');
 select tests.walk('east', '2026-06-17T21:00Z', 10000);
 select is(tests.paid_windows('east', 'day'), '{2026-06-17}', 'moving east gives arrivals no new day early');
 select tests.walk('east', '2026-06-18T07:00Z', 10000);
-select is(tests.paid_windows('east', 'day'), '{2026-06-17, 2026-06-18}', 'the next day pays once the old one has ended');
+select is(tests.paid_windows('east', 'day'), '{2026-06-17, 2026-06-18}',
+    'the next day pays once the old one has ended');
 
 select earnest.upsert_user('west', 'Asia/Tokyo');
 select tests.walk('west', '2026-06-18T16:00Z', 10000);
@@ -99,10 +106,12 @@ select earnest.suspend_user('kim');
 select tests.walk('kim', '2026-06-19T08:00Z', 10000);
 select is((select total from earnest.daily_totals('kim', 'steps')), 10000.0, 'a suspended user''s samples are stored');
 select is(tests.paid_windows('kim', 'day'), '{}', 'but earn nothing');
-select is((select due + scheduled + set_aside from earnest.queues where queue = 'arrivals'), 0::bigint, 'and do not stay in the queue');
+select is((select due + scheduled + set_aside from earnest.queues where queue = 'arrivals'), 0::bigint,
+    'and do not stay in the queue');
 select earnest.unsuspend_user('kim');
 select tests.walk('kim', '2026-06-19T09:00Z', 1);
-select is(tests.paid_windows('kim', 'day'), '{2026-06-19}', 'the next arrival after a suspension counts the whole window');
+select is(tests.paid_windows('kim', 'day'), '{2026-06-19}',
+    'the next arrival after a suspension counts the whole window');
 
 select earnest.create_task('first-steps', 'PTS', 100, arrival_kind => 'steps');
 select tests.walk('lee', '2026-06-19T10:00Z', 10000);

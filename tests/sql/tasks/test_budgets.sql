@@ -17,7 +17,8 @@ $$;
 
 select is(pg_temp.spend_budget(amount, budget), format('%s paid, then budget_exhausted; %s left', paid, rest),
     format('a budget of %s pays %s rewards of %s', budget, paid, amount))
-from (values (3, 100, 33, 1), (3, 3, 1, 0), (3, 2.99, 0, 2.99), (1, 15, 15, 0), (1, 16, 16, 0), (1, 17, 17, 0), (0.07, 1, 14, 0.02))
+from (values (3, 100, 33, 1), (3, 3, 1, 0), (3, 2.99, 0, 2.99), (1, 15, 15, 0), (1, 16, 16, 0), (1, 17, 17, 0),
+    (0.07, 1, 14, 0.02))
     c (amount, budget, paid, rest);
 
 select earnest.create_task('vast', 'PTS', 0.01, budget => 1e35);
@@ -27,10 +28,12 @@ select is((select budget_left from earnest.tasks where task = 'vast'), 1e35 - 0.
 select earnest.create_task('visit', 'PTS', 5, 'daily', budget => 10);
 select earnest.claim_task('u1', 'visit', 'k'), earnest.suspend_user('u2');
 select earnest.claim_task('u1', 'visit', 'k'), tests.claim('u1', 'visit'), tests.claim('u2', 'visit');
-select is((select budget_left from earnest.tasks where task = 'visit'), 5.0, 'replays and refusals take nothing from a budget');
+select is((select budget_left from earnest.tasks where task = 'visit'), 5.0,
+    'replays and refusals take nothing from a budget');
 select is((earnest.task_progress('u3', 'visit')).state, 'open', 'a task is open while one reward is left');
 select is(tests.claim('u3', 'visit'), 'paid', 'and pays it');
-select is((earnest.task_progress('u4', 'visit')).state, 'budget_exhausted', 'progress then says that the budget is spent');
+select is((earnest.task_progress('u4', 'visit')).state, 'budget_exhausted',
+    'progress then says that the budget is spent');
 select is((earnest.task_progress('u3', 'visit')).state, 'completed', 'but not to someone who was paid');
 select is((earnest.claim_task('u1', 'visit', 'k')).replayed, true, 'a paid claim is still replayed');
 select is(tests.claim('u1', 'visit', '2026-06-11T12:00Z'), 'budget_exhausted', 'a budget spans all windows');
@@ -42,7 +45,8 @@ select tests.drain();
 select bag_eq($$ select user_ref from earnest.task_completions where task = 'walk' $$, array['u5', 'u9', 'u8'],
     'the worker shares a budget with claims, and pays in order of arrival');
 select is(tests.marked_days('u6'), '{2026-06-11}', 'an arrival that finds the budget spent still gets its marker');
-select is((select due + scheduled + set_aside from earnest.queues where queue = 'arrivals'), 0::bigint, 'and leaves the queue');
+select is((select due + scheduled + set_aside from earnest.queues where queue = 'arrivals'), 0::bigint,
+    'and leaves the queue');
 
 select is_empty('select * from earnest.reconcile()', 'all of this reconciles');
 

@@ -11,7 +11,8 @@ select results_eq(
     $$ values ('ada', 'visit', 'PTS', 2.0, 2.0, timestamptz '2026-06-10T12:00Z', timestamptz '2026-06-11Z', false) $$,
     'a claim says what it paid, and when the task opens again');
 select bag_eq('select id, kind, to_user, amount, reason from earnest.transactions',
-    $$ select id, 'task_reward' as kind, user_ref, amount, task from first_claim $$, 'the ledger holds its reward, under the task''s name');
+    $$ select id, 'task_reward' as kind, user_ref, amount, task from first_claim $$,
+    'the ledger holds its reward, under the task''s name');
 select bag_eq('select user_ref, period, claimed, transaction_id from earnest.task_completions',
     $$ select user_ref, date '2026-06-10', true as claimed, id from first_claim $$, 'the completion names the reward');
 select throws_ok($$ select earnest.claim_task('ada', 'visit', 'other') $$, 'EA403',
@@ -59,14 +60,16 @@ select is((select count(*) from earnest.task_completions where user_ref is null)
 select earnest.upsert_user('cy', 'Pacific/Kiritimati');
 select is(tests.claim('cy', 'join'), 'already_claimed', 'someone who returns earns no one-time reward again');
 select is((earnest.task_progress('cy', 'join')).state, 'completed', 'and their progress says so');
-select is(tests.claim('cy', 'visit'), 'already_claimed', 'nor the day''s reward, though it is tomorrow in their new zone');
+select is(tests.claim('cy', 'visit'), 'already_claimed',
+    'nor the day''s reward, though it is tomorrow in their new zone');
 select is(tests.claim('cy', 'visit', '2026-06-12T10:00Z'), 'paid', 'which is theirs once the old day has ended');
 
 select earnest.erase_user('cy')::text;
 select earnest.upsert_user('cy');
 select is(tests.claim('cy', 'join'), 'already_claimed', 'a second erasure forgets nothing of the first');
 select earnest.upsert_user('dee', telegram_id => 77);
-select is(tests.claim('dee', 'join'), 'already_claimed', 'someone who returns under another name is known by their Telegram id');
+select is(tests.claim('dee', 'join'), 'already_claimed',
+    'someone who returns under another name is known by their Telegram id');
 
 select is_empty('select * from earnest.reconcile()', 'all of this reconciles');
 

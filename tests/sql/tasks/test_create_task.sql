@@ -4,7 +4,8 @@ select tests.set_clock('2026-06-10T12:00Z');
 select earnest.create_currency('PTS', 2);
 
 select results_eq(
-    $$ select repeats, budget, budget_left, arrival_kind, min_total, late_days from earnest.create_task('join', 'PTS', 5) $$,
+    $$ select repeats, budget, budget_left, arrival_kind, min_total, late_days
+       from earnest.create_task('join', 'PTS', 5) $$,
     $$ values ('once', null::numeric, null::numeric, null, null::numeric, null::integer) $$,
     'a task pays once, without a budget, by default');
 select results_eq(
@@ -15,7 +16,8 @@ select earnest.create_task('capped', 'PTS', 5, budget => 12), earnest.upsert_use
 select tests.claim('ada', 'capped', '2026-06-11T12:00Z');
 select results_eq(
     $$ select budget_left, created_at from earnest.create_task('capped', 'PTS', 5.00, 'once', 12.0) $$,
-    $$ values (7.0, timestamptz '2026-06-10T12:00Z') $$, 'creating a task again changes nothing, and refills no budget');
+    $$ values (7.0, timestamptz '2026-06-10T12:00Z') $$,
+    'creating a task again changes nothing, and refills no budget');
 
 select throws_like(format('select earnest.create_task(%s)', arguments), error, format('(%s) is refused', arguments))
 from (values

@@ -29,17 +29,21 @@ from (values
     ('a completion without its task', $$ delete from tasks where name = 'free' $$, '{wrong_completion}'),
     ('an attempt at another task', 'update task_attempts set task_id = -1', '{wrong_completion}'),
     ('a reward paid to another user',
-        'update task_attempts set user_id = -user_id; update task_completions set user_id = -user_id', '{wrong_completion}'),
+        'update task_attempts set user_id = -user_id; update task_completions set user_id = -user_id',
+        '{wrong_completion}'),
     ('a completion that points at a plain grant',
-        $$ update task_completions set transaction_public_id = (select id from earnest.transactions where kind = 'grant')
+        $$ update task_completions
+           set transaction_public_id = (select id from earnest.transactions where kind = 'grant')
            where task_id = (select id from tasks where name = 'free') $$, '{unearned_reward, wrong_completion}'),
     ('a reward without its completion',
-        $$ delete from task_completions where task_id = (select id from tasks where name = 'free') $$, '{unearned_reward}'),
+        $$ delete from task_completions where task_id = (select id from tasks where name = 'free') $$,
+        '{unearned_reward}'),
     ('a budget that grew back', 'update task_budget_shards set rewards_left = rewards_left + 1', '{wrong_budget}'),
     ('a budget that leaked', 'update task_budget_shards set rewards_left = 0', '{wrong_budget}'),
     ('a budget that is gone', 'delete from task_budget_shards', '{wrong_budget}'),
     ('an overspent budget',
-        $$ update tasks set budget = 2 where name = 'capped'; update task_budget_shards set rewards_left = -rewards_left $$,
+        $$ update tasks set budget = 2 where name = 'capped';
+           update task_budget_shards set rewards_left = -rewards_left $$,
         '{wrong_budget}')
 ) c (what, damage, problems);
 

@@ -14,7 +14,8 @@ language plpgsql
 as $$
 begin
     execute format(
-        'create trigger planted_fault before %s on earnest_private.%I for each row when (%s) execute function tests.refuse_row()',
+        'create trigger planted_fault before %s on earnest_private.%I for each row when (%s) '
+        'execute function tests.refuse_row()',
         event, relation, condition
     );
 end;

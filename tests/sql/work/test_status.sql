@@ -7,7 +7,8 @@ select set_eq('select section from earnest.status', array['version', 'functions'
 select bag_eq($$ select item from earnest.status where section = 'job' $$,
     'select name from earnest.steps where every is not null', 'each job has a line');
 select bag_eq('table earnest.queues',
-    $$ values ('arrivals', 0, null::interval, 0, 0), ('pending-postings', 0, null, 0, 0) $$, 'an empty queue has a line too');
+    $$ values ('arrivals', 0, null::interval, 0, 0), ('pending-postings', 0, null, 0, 0) $$,
+    'an empty queue has a line too');
 
 select tests.set_clock('2026-06-10T12:00Z');
 select bag_eq($$ select item, ok from earnest.status where section = 'functions' $$,
@@ -23,14 +24,15 @@ select bag_eq('table earnest.queues',
     $$ values ('arrivals', 2, interval '30 seconds', 1, 0), ('pending-postings', 0, null, 1, 0) $$,
     'a queue shows what is due, for how long, and what is scheduled');
 
-prepare queue_status as select item, ok, detail from earnest.status where section = 'queue' order by item;
+create temporary view queue_status as
+select item, ok, detail from earnest.status where section = 'queue' order by item;
 select tests.set_clock('2026-06-10T12:01:30Z');
-select results_eq('queue_status',
+select results_eq('table queue_status',
     $$ values ('arrivals', false, '2 due, the oldest for 90 s, 1 scheduled'),
         ('pending-postings', true, '1 due, the oldest for 30 s, 0 scheduled') $$,
     'a queue needs attention once a row has been due for a minute');
 select tests.drain(), tests.drain('pending-postings');
-select results_eq('queue_status',
+select results_eq('table queue_status',
     $$ values ('arrivals', true, '0 due, 1 scheduled'), ('pending-postings', true, '0 due, 0 scheduled') $$,
     'and no longer when the worker has caught up');
 

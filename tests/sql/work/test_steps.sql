@@ -13,7 +13,8 @@ create temporary view arrivals as select due, scheduled, set_aside from earnest.
 
 -- One bad row
 select tests.report(variadic array_agg(tests.sample('u' || n, '2026-06-10T11:00Z'))) from generate_series(1, 500) n;
-select tests.plant_fault('insert', 'task_completions', 'new.user_id = ' || id) from earnest_private.users where user_ref = 'u137';
+select tests.plant_fault('insert', 'task_completions', 'new.user_id = ' || id)
+from earnest_private.users where user_ref = 'u137';
 select tests.drain();
 select results_eq(
     $$ select (select count(*) from earnest.arrival_reactions), (select sum(amount) from earnest.transactions) $$,
@@ -31,7 +32,8 @@ begin
     end loop;
 end;
 $$;
-select results_eq($$ select pg_temp.seconds_of_tries('2026-06-10T12:00Z') $$, array[1, 5, 21, 85], 'the tries back off, and end');
+select results_eq($$ select pg_temp.seconds_of_tries('2026-06-10T12:00Z') $$, array[1, 5, 21, 85],
+    'the tries back off, and end');
 select bag_eq('select queue, user_ref, failures, last_error from earnest.set_aside_rows',
     $$ values ('arrivals', 'u137', 5, 'planted fault') $$, 'a row that keeps failing is set aside with its error');
 select is((select a::text from arrivals a), '(0,0,1)', 'and counted as such');
@@ -46,14 +48,17 @@ select count(*)::text from pg_temp.seconds_of_tries('2026-06-10T13:00Z');
 
 select tests.remove_fault('task_completions');
 select tests.walk('u137', '2026-06-15T12:00Z', 1);
-select is(tests.paid_windows('u137', 'walk'), '{2026-06-15}', 'a row set aside does not hold up its user''s later ones');
+select is(tests.paid_windows('u137', 'walk'), '{2026-06-15}',
+    'a row set aside does not hold up its user''s later ones');
 select earnest.retry_set_aside()::text, tests.drain();
 select is(array[tests.marked_days('u137'), tests.paid_windows('u137', 'walk')],
-    '{{2026-06-10, 2026-06-15}, {2026-06-10, 2026-06-15}}', 'retried days later, it is marked and paid for its own day');
+    '{{2026-06-10, 2026-06-15}, {2026-06-10, 2026-06-15}}',
+    'retried days later, it is marked and paid for its own day');
 select is_empty('table earnest.set_aside_rows', 'and is set aside no more');
 
 -- The same for pending postings
-select earnest.grant_reward('u' || n, 'PTS', 100 + n, 'k' || n, post_at => '2026-06-15T13:00Z') from generate_series(1, 3) n;
+select earnest.grant_reward('u' || n, 'PTS', 100 + n, 'k' || n, post_at => '2026-06-15T13:00Z')
+from generate_series(1, 3) n;
 select earnest.grant_reward('u4', 'PTS', 1, 'untimed', pending => true);
 select tests.plant_fault('insert', 'ledger_entries', 'new.amount = 102');
 select tests.set_clock(timestamptz '2026-06-15T13:00Z' + n * interval '2 minutes'), tests.drain('pending-postings')
