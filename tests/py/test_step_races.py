@@ -114,6 +114,19 @@ def test_a_busy_user_holds_up_nobody_else(connect, db):
     assert value(db, "select earnest.balance('u2', 'PTS')") == 10
 
 
+def test_a_budget_held_by_an_open_claim_does_not_freeze_the_workers_users(connect, db):
+    db.execute("select earnest.create_task('capped', 'PTS', 1, budget => 5, arrival_kind => 'steps')")
+    queue(db, users=2)
+    claim, grant = "select earnest.claim_task('u1', 'capped', 'k')", "select earnest.grant_reward('u2', 'PTS', 1, 'k')"
+
+    app, worker = overlap(connect, claim, STEP, then=grant)
+
+    assert (app.error, worker.error) == (None, None)
+    assert value(db, "select max(failures) from earnest_private.arrival_queue") == 0
+    db.execute("select tests.set_clock('2026-06-10T12:00:05Z'), tests.drain()")
+    assert rewards(db) == {"walk": (2, 2), "capped": (2, 2)}
+
+
 @pytest.mark.parametrize(("guarded", "error", "failures"), [(True, "SerializationFailure", 0), (False, None, 1)])
 def test_a_lost_race_is_not_held_against_the_row(connect, db, guarded, error, failures):
     if not guarded:
