@@ -131,12 +131,12 @@ def test_a_budget_held_by_an_open_claim_does_not_freeze_the_workers_users(connec
 def test_a_lost_race_is_not_held_against_the_row(connect, db, guarded, error, failures):
     if not guarded:
         remove_guard(db, "earnest_private.react_or_split", "transaction_rollback or")
-    db.execute("select tests.walk('ada', '2026-06-10T12:00Z', 1)")
-    db.execute("select earnest.create_task('capped', 'PTS', 1, budget => 5, arrival_kind => 'steps')")
     queue(db)
+    db.execute("""
+        create function tests.lose_race() returns trigger language plpgsql as 'begin raise serialization_failure; end';
+        create trigger lose_race before insert on earnest_private.arrival_reactions execute function tests.lose_race()
+    """)
     worker = begin(connect(), REPEATABLE_READ)
-    # The claim changes the budget, which the worker then cannot take from.
-    db.execute("select earnest.claim_task('ada', 'capped', 'k')")
 
     assert finish(worker, STEP).error == error
     assert value(db, "select max(failures) from earnest_private.arrival_queue") == failures

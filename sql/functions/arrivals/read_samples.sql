@@ -64,8 +64,10 @@ begin
             end,
             case when not f.has_offset then f.occurred_at::timestamp end,
             case
-                when f.value >= 0 and f.value < 1e38 then f.value
-                else fail('invalid_argument', 'value', 'zero or more, with at most 38 whole digits', f.value::text)::numeric
+                -- Any double fits in 400 decimals.
+                when f.value >= 0 and f.value < 1e38 and scale(f.value) <= 400 then f.value
+                else fail('invalid_argument', 'value', 'zero or more, with at most 38 whole digits and 400 decimals',
+                    f.value::text)::numeric
             end
         )::reported_sample
         from (

@@ -94,6 +94,8 @@ begin
             w.arrived_on - w.local_date <= v_latest
             and w.arrived_on - w.local_date <= (select max(t.late_days) from tasks t where t.arrival_kind = w.kind)
         )
+        -- Of samples that arrive together, the earliest is the first.
+        order by w.occurred_at
     )
     select
         p_counts.stored + count(*) filter (where w.revisions = 0),

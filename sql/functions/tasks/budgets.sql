@@ -1,5 +1,4 @@
--- Claims spread over 16 shards. The worker pays a whole batch in one transaction, and two that each emptied a shard
--- would wait for the other's, so a task that arrivals complete has one.
+-- Claims spread over 16 shards. A task that arrivals complete has one, which the worker takes for a whole batch.
 create or replace function earnest_private.fund_budget(p_task earnest_private.tasks)
 returns void
 language sql
@@ -45,4 +44,17 @@ begin
     end loop;
     return true;
 end;
+$$;
+
+-- Locks what it can of the budgets that arrivals draw on, and returns the kinds of those that someone else holds.
+create or replace function earnest_private.hold_arrival_budgets()
+returns text[]
+language sql
+as $$
+    select coalesce(array_agg(t.arrival_kind), '{}')
+    from tasks t
+    join task_budget_shards s on s.task_id = t.id
+    where t.arrival_kind is not null and case when s.rewards_left > 0 then not exists (
+        select from task_budget_shards h where h.task_id = s.task_id and h.shard = s.shard for no key update skip locked
+    ) end;
 $$;

@@ -1,5 +1,5 @@
 -- Pays each task whose total these arrivals may have reached, in the window that holds the sample.
--- The caller has locked their users. Tasks go by id, which is the lock order of their budgets.
+-- The caller holds their users and the tasks' budgets. A budget goes to whoever arrived first.
 create or replace function earnest_private.complete_arrival_tasks(p_arrivals earnest_private.arrival_queue[])
 returns void
 language plpgsql

@@ -1,9 +1,9 @@
 -- The lock order, for every function:
 --   1. the idempotency record of an HTTP request
 --   2. users, by user_ref in the "C" collation, then anonymous holders by id
---   3. budget shards, by task id
+--   3. budget shards
 --   4. everything else that belongs to a user, which the user's lock already guards
--- Steps take users with SKIP LOCKED, so they need no order among them.
+-- Steps take users and budgets with SKIP LOCKED and never wait, so they need no order.
 
 -- A real update, because a row lock alone lets a REPEATABLE READ rival go on with its stale snapshot.
 -- Once per transaction, because each further row version would slow the next call. The time tells this
