@@ -36,3 +36,20 @@ begin
     perform carry_debts(v_successor_id);
 end;
 $$;
+
+-- Everyone that carry_debts() may reach from these users. They must all be locked at once, to keep the lock order.
+create or replace function earnest_private.with_successors(p_user_ids bigint[])
+returns bigint[]
+language plpgsql stable
+as $$
+begin
+    return array(
+        with recursive chain (id) as (
+            select unnest(p_user_ids)
+            union all
+            select (select u.successor_id from users u where u.id = c.id) from chain c where c.id is not null
+        )
+        select c.id from chain c where c.id is not null
+    );
+end;
+$$;

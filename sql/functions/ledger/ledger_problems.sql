@@ -32,7 +32,10 @@ from earnest_private.ledger_transactions t
 left join earnest_private.currencies c on c.id = t.currency_id
 left join earnest_private.wallet_accounts f on f.id = t.from_account_id
 left join earnest_private.wallet_accounts r on r.id = t.to_account_id
-where (f.currency_id = c.id and r.currency_id = c.id and min_scale(t.amount) <= c.decimals) is not true
+where (
+    (f.currency_id, f.currency, f.decimals) = (c.id, c.code, c.decimals)
+    and (r.currency_id, r.currency, r.decimals) = (c.id, c.code, c.decimals) and min_scale(t.amount) <= c.decimals
+) is not true
 
 union all
 select 'wrong_running_balance', 'account ' || e.account_id,

@@ -9,7 +9,7 @@ declare
     v_count integer := 0;
 begin
     for v_due in
-        select p.transaction_id, case
+        select p.transaction_id, with_successors(array[u.successor_id]) as successors, case
             when p.void_at is not null then 'void'
             when p.change <= 0 or u.suspended_at is null then 'post'
             -- Nobody can lift the suspension of an erased user.
@@ -23,6 +23,9 @@ begin
         limit 50
         for no key update of u, p skip locked
     loop
+        continue when cardinality(v_due.successors) > (
+            select count(*) from (select from users u where u.id = any (v_due.successors) for no key update skip locked) held
+        );
         v_count := v_count + 1;
         if v_due.action = 'wait' then
             update pending_postings p set available_at = v_now + interval '1 minute'

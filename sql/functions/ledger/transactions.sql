@@ -83,16 +83,10 @@ as $$
 declare
     v_transaction ledger_transactions := find_transaction(p_public_id);
 begin
-    -- With whoever an erased one came back as, since carry_debts() may need them.
-    perform lock_holders(variadic array(
-        with recursive holders (id) as (
-            select a.user_id from wallet_accounts a
-            where a.id = any (array[v_transaction.from_account_id, v_transaction.to_account_id])
-            union all
-            select (select u.successor_id from users u where u.id = h.id) from holders h where h.id is not null
-        )
-        select h.id from holders h
-    ));
+    perform lock_holders(variadic with_successors(array(
+        select a.user_id from wallet_accounts a
+        where a.id = any (array[v_transaction.from_account_id, v_transaction.to_account_id])
+    )));
     return find_transaction(p_public_id);
 end;
 $$;

@@ -36,6 +36,6 @@ begin
     set former_ids = array(select distinct unnest(u.former_ids || v_holder.former_ids || v_holder.id)),
         suspended_at = coalesce(u.suspended_at, v_holder.suspended_at)
     where u.id = p_user_id and v_holder.id <> all (u.former_ids);
-    perform carry_debts(v_holder.id);
+    perform carry_debts(v_holder.id) where v_holder.successor_id = p_user_id;
 end;
 $$;
