@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 import falcon
 import msgspec
 import psycopg
+from psycopg.errors import ProgramLimitExceeded, StatementTooComplex
 
 from earnest.catalog import Entry, Error
 from earnest_api.arguments import read_arguments, read_body, read_idempotency_key
@@ -94,3 +95,6 @@ def _call(
     except psycopg.DataError as error:
         # Valid JSON that PostgreSQL cannot hold, such as a NUL or an exponent of a million.
         raise Problem("invalid_argument", error.diag.message_primary or str(error)) from None
+    except (ProgramLimitExceeded, StatementTooComplex) as error:
+        # psycopg counts these as operational, but no retry would get past them.
+        raise Problem("limit_exceeded", error.diag.message_primary) from None

@@ -5,12 +5,15 @@ from urllib.parse import parse_qsl, unquote
 
 import falcon
 import msgspec
+from gunicorn.http.errors import ParseException
 
+from earnest.catalog import Field
 from earnest_api.operation import Operation
 from earnest_api.problems import Problem
 from earnest_api.sql_types import SQL_TYPES
 
 BODY_LIMIT = 8 * 1024 * 1024
+_WHERE_FIELDS_ARE = "/openapi.json lists the fields of each route."
 
 
 def read_body(req: falcon.Request) -> bytes:
@@ -18,7 +21,7 @@ def read_body(req: falcon.Request) -> bytes:
     if (req.content_length or 0) <= BODY_LIMIT:
         try:
             body = req.stream.read(BODY_LIMIT + 1)
-        except OSError:
+        except (OSError, ParseException):
             raise Problem("malformed_request", "the body broke off, or its chunks are malformed") from None
         if len(body) <= BODY_LIMIT:
             return body
@@ -39,15 +42,17 @@ def read_idempotency_key(req: falcon.Request, operation: Operation) -> str | Non
 def read_arguments(operation: Operation, path: dict[str, str], query: str, body: bytes) -> dict[str, Any]:
     """Leaves out what was absent or null, so that the function's defaults apply."""
     try:
-        arguments = {field.name: _from_path(name, path[name], field.type) for name, field in operation.path.items()}
+        arguments = {
+            field.name: _from_url(field, unquote(path[name], errors="strict")) for name, field in operation.path.items()
+        }
         if query or operation.query:
-            parameters = dict(parse_qsl(query, errors="strict"))
-            arguments |= msgspec.structs.asdict(msgspec.convert(parameters, operation.query_type, strict=False))
+            arguments |= _read_query(operation.query, query)
         if operation.batch:
-            arguments[operation.batch.name] = msgspec.json.decode(body, type=msgspec.Raw)
+            arguments[operation.batch.name] = _for_sql(msgspec.json.decode(body, type=msgspec.Raw))
         elif body or operation.body:
-            arguments |= msgspec.structs.asdict(operation.body_decoder.decode(body or b"{}"))
-        return {name: _for_sql(value) for name, value in arguments.items() if value is not None and value != _NULL}
+            fields = msgspec.structs.asdict(operation.body_decoder.decode(body or b"{}"))
+            arguments |= {name: _for_sql(value) for name, value in fields.items() if value not in _ABSENT}
+        return arguments
     except msgspec.ValidationError as error:
         raise _invalid(str(error)) from None
     except msgspec.DecodeError as error:
@@ -58,24 +63,39 @@ def read_arguments(operation: Operation, path: dict[str, str], query: str, body:
         raise Problem("limit_exceeded", "the body is nested too deeply") from None
 
 
-_NULL = msgspec.Raw(b"null")
+_ABSENT = (None, msgspec.Raw(b"null"))
 
 
 def _for_sql(value: Any) -> Any:
     return str(value, "utf-8") if isinstance(value, msgspec.Raw) else value
 
 
-def _from_path(name: str, segment: str, sql_type: str) -> Any:
-    text = unquote(segment.encode("latin-1"), errors="strict")
+def _read_query(fields: list[Field], query: str) -> dict[str, Any]:
+    pairs = parse_qsl(query, keep_blank_values=True, errors="strict")
+    given = dict(pairs)
+    if len(given) < len(pairs):
+        raise Problem("invalid_argument", "a query parameter is given more than once")
+    arguments = {field.name: _from_url(field, given.pop(field.name)) for field in fields if field.name in given}
+    if given:
+        raise Problem("unknown_field", f"there is no query parameter {min(given)[:255]!r}", _WHERE_FIELDS_ARE)
+    if missing := [field.name for field in fields if field.default is None and field.name not in arguments]:
+        raise Problem("missing_argument", f"{missing[0]} is required")
+    return arguments
+
+
+def _from_url(field: Field, text: str) -> Any:
+    if field.type == "text":
+        return text
     try:
-        return text if sql_type == "text" else msgspec.convert(text, SQL_TYPES[sql_type].python, strict=False)
+        # Numbers and booleans are read from text only when not strict, but so would 20260329 be: as a time in 1970.
+        return msgspec.convert(text, SQL_TYPES[field.type].python, strict=field.type.startswith("timestamp"))
     except msgspec.ValidationError as error:
-        raise Problem("invalid_argument", f"{name} in the path: {error}") from None
+        raise Problem("invalid_argument", f"{field.name}: {error}") from None
 
 
 def _invalid(message: str) -> Problem:
     if message.startswith("Object missing required field"):
         return Problem("missing_argument", message)
     if message.startswith("Object contains unknown field"):
-        return Problem("unknown_field", message[:300], "/openapi.json lists the fields of each route.")
+        return Problem("unknown_field", message[:300], _WHERE_FIELDS_ARE)
     return Problem("invalid_argument", message)

@@ -4,7 +4,7 @@ import select
 from collections.abc import Sequence
 
 import psycopg
-from psycopg.errors import DeadlockDetected, SerializationFailure
+from psycopg.errors import DeadlockDetected, ReadOnlySqlTransaction, SerializationFailure
 from psycopg_pool import ConnectionPool
 
 from earnest.database import Connection, connection_options, settle_in
@@ -40,6 +40,10 @@ class Database:
         try:
             [(answer,)] = psycopg.RawCursor(conn).execute(statement, parameters).fetchall()
             return str(answer)
+        except ReadOnlySqlTransaction:
+            # After a failover, only a new connection finds the new primary.
+            conn.close()
+            raise
         finally:
             self._pool.putconn(conn)
 

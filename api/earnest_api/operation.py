@@ -34,10 +34,6 @@ class Operation:
     def body_decoder(self) -> msgspec.json.Decoder[Any]:
         return msgspec.json.Decoder(_struct(self.body))
 
-    @cached_property
-    def query_type(self) -> type[msgspec.Struct]:
-        return _struct(self.query)
-
     def statement(self, names: tuple[str, ...], remembered: bool) -> bytes:
         """Takes the key's digest, the named arguments and, if remembered, the idempotency key and the request."""
         if (names, remembered) not in self._statements:

@@ -33,8 +33,6 @@ def as_problem(error: Exception) -> Problem:
         return Problem("malformed_request", error.description)
     if isinstance(error, psycopg.Error) and (refusal := read_refusal(error)):
         return Problem(refusal.name, refusal.message, refusal.hint, refusal.position)
-    if isinstance(error, psycopg.errors.StatementTooComplex):
-        return Problem("limit_exceeded", "the body is nested too deeply")
     # A server in recovery is what an old primary is after a failover.
     if isinstance(error, psycopg.OperationalError | psycopg.errors.ReadOnlySqlTransaction):
         _log.warning("The database is unavailable: %s", error.diag.message_primary or error)
@@ -50,7 +48,10 @@ def answer_with(resp: falcon.Response, problem: Problem, error: Error) -> None:
         resp.set_header("WWW-Authenticate", "Bearer")
     elif error.http_status == HTTPStatus.SERVICE_UNAVAILABLE:
         resp.retry_after = 1
+    resp.data = encode(problem, error)
 
+
+def encode(problem: Problem, error: Error) -> bytes:
     body = {
         "type": f"urn:earnest:error:{error.name}",
         "title": error.name.replace("_", " ").capitalize(),
@@ -59,4 +60,4 @@ def answer_with(resp: falcon.Response, problem: Problem, error: Error) -> None:
         "detail": problem.detail or error.message,
         "hint": problem.hint or error.hint,
     }
-    resp.data = msgspec.json.encode(body | ({"item": problem.position} if problem.position else {}))
+    return msgspec.json.encode(body | ({"item": problem.position} if problem.position else {}))

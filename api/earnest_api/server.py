@@ -2,25 +2,60 @@
 
 import logging
 import os
+import socket
 from collections.abc import Callable
+from contextlib import suppress
+from http import HTTPStatus
 from typing import Any
 
 from gunicorn.app.base import BaseApplication
+from gunicorn.http.errors import LimitRequestHeaders, LimitRequestLine, ParseException
+from gunicorn.workers.gthread import ThreadWorker
 
 from earnest import catalog
 from earnest.database import connect
 from earnest.installer import require_installed
 from earnest_api.app import create_app
 from earnest_api.database import Database
+from earnest_api.problems import Problem, encode
 
 THREADS = 8
 """In each process, each with a connection when busy."""
+_LONGEST_LINE = 8190
+
+
+class _Worker(ThreadWorker):  # type: ignore[misc]
+    def murder_pending(self) -> None:
+        """A stop would otherwise wait half a minute for a client that has connected and never sent anything."""
+        if not self.alive:
+            for conn in self.pending_conns:
+                conn.timeout = 0
+        super().murder_pending()
+
+    def handle_error(self, req: Any, client: socket.socket, addr: Any, exc: BaseException) -> None:
+        """To what it cannot parse, gunicorn would answer in HTML, and log the line at fault, which may hold a key."""
+        if isinstance(exc, LimitRequestLine | LimitRequestHeaders):
+            problem = Problem("limit_exceeded", f"the URL or a header is over the limit of {_LONGEST_LINE:,} bytes")
+        elif isinstance(exc, ParseException):
+            problem = Problem("malformed_request", "the request line or a header is not valid HTTP")
+        else:
+            super().handle_error(req, client, addr, exc)
+            return
+        error = self.app.errors[problem.name]
+        body = encode(problem, error)
+        head = (
+            f"HTTP/1.1 {error.http_status} {HTTPStatus(error.http_status).phrase}\r\nConnection: close\r\n"
+            f"Content-Type: application/problem+json\r\nContent-Length: {len(body)}\r\n\r\n"
+        )
+        with suppress(OSError):
+            client.sendall(head.encode() + body)
 
 
 class Gunicorn(BaseApplication):  # type: ignore[misc]
     """Each process makes its own application after the fork, since connections cannot be shared."""
 
-    def __init__(self, make_app: Callable[[], Any], bind: str) -> None:
+    def __init__(self, make_app: Callable[[], Any], bind: str, errors: dict[str, catalog.Error] | None = None) -> None:
+        self.errors = errors
         self._make_app = make_app
         self._bind = bind
         super().__init__()
@@ -30,11 +65,11 @@ class Gunicorn(BaseApplication):  # type: ignore[misc]
             "bind": self._bind,
             # At most 32 connections by default, well within a server's usual 100.
             "workers": int(os.environ.get("WEB_CONCURRENCY") or min(os.cpu_count() or 1, 4)),
-            "worker_class": "gthread",
+            "worker_class": _Worker if self.errors else ThreadWorker,
             "threads": THREADS,
             # Longer than the minute after which load balancers drop an idle connection, so that they close first.
             "keepalive": 75,
-            "limit_request_line": 8190,
+            "limit_request_line": _LONGEST_LINE,
             "loglevel": "warning",
             "control_socket_disable": True,
         }
@@ -52,4 +87,4 @@ def serve(url: str, bind: str) -> None:
     logging.basicConfig(format="%(asctime)s %(name)s: %(message)s")
     # The pool reports each lost connection and each attempt at a new one; a request's own failure is enough.
     logging.getLogger("psycopg.pool").setLevel(logging.ERROR)
-    Gunicorn(lambda: create_app(Database(url, THREADS), entries, errors), bind).run()
+    Gunicorn(lambda: create_app(Database(url, THREADS), entries, errors), bind, errors).run()

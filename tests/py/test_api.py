@@ -1,0 +1,527 @@
+"""The API over HTTP. The tests share one process and one database, so each makes its own users and keys."""
+
+import http.client
+import json
+import time
+from concurrent.futures import ThreadPoolExecutor
+from decimal import Decimal
+from urllib.parse import quote
+from uuid import uuid4
+
+import httpx
+import pytest
+from jsonschema import Draft202012Validator
+from openapi_spec_validator import validate
+
+from api import refusal, serving, unique, value, worker
+from earnest_api.routes import ROUTES
+from foreground import eventually
+
+SCOPES = {"read", "users", "arrivals", "postings", "claims", "admin"}
+GRANT = {"currency": "PTS", "amount": "10"}
+NOON = "2026-03-04T12:00:00Z"
+MIB = 1024 * 1024
+
+
+@pytest.fixture(scope="module")
+def database_url(server, template):
+    with server.temporary_database(template) as name:
+        # No answer may depend on these.
+        server.execute(f"alter database {name} set timezone = 'Asia/Kathmandu'")
+        server.execute(f"alter database {name} set datestyle = 'SQL, DMY'")
+        server.execute(f"alter database {name} set default_transaction_isolation = 'serializable'")
+        server.execute("select earnest.create_currency('PTS', 0), earnest.create_currency('WEI', 18)", name)
+        yield server.url(name)
+
+
+@pytest.fixture(scope="module")
+def api(database_url):
+    with serving(database_url) as api:
+        yield api
+
+
+@pytest.fixture(scope="module")
+def openapi(api):
+    return httpx.get(api.base_url.join("/openapi.json"), trust_env=False).json()
+
+
+@pytest.fixture
+def user(db):
+    return value(db, "select user_ref from earnest.upsert_user(%s)", unique())
+
+
+def new_key(db, *scopes, name=None):
+    return value(db, "select earnest.create_api_key(%s, %s::text[])", name or unique(), list(scopes) or None)
+
+
+def balance(db, user, currency="PTS"):
+    return value(db, "select earnest.balance(%s, %s)", user, currency)
+
+
+def sample(user, **fields):
+    return {"user": user, "kind": "steps", "occurred_at": NOON} | fields
+
+
+def filled(route, user="nobody"):
+    return route.path.format(user=user, id=uuid4(), currency="PTS", kind="steps", task="none")
+
+
+def send_raw(api, request):
+    with api.connect() as client:
+        client.sendall(request)
+        answer = http.client.HTTPResponse(client)
+        answer.begin()
+        return httpx.Response(answer.status, headers=answer.getheaders(), content=answer.read())
+
+
+def test_a_sample_posted_over_http_is_marked_and_paid_by_the_worker(api, db, database_url):
+    key, user = new_key(db), unique()
+    db.execute("select earnest.create_task('walk', 'PTS', 10, 'daily', arrival_kind => 'paces', min_total => 10000)")
+    now = value(db, "select to_json(now())")
+    with worker(database_url):
+        api.ok("POST", "/v1/arrivals", [sample(user, kind="paces", occurred_at=now, value=12000)], key=key)
+        eventually(lambda: balance(db, user))
+
+    over_http = {
+        row["currency"]: row["balance"] for row in api.ok("GET", f"/v1/users/{user}/balances", key=key)["items"]
+    }
+    assert (over_http["PTS"], balance(db, user)) == ("10", 10)
+    assert [marker["kind"] for marker in api.ok("GET", f"/v1/users/{user}/just-in", key=key)["items"]] == ["paces"]
+
+
+def test_the_openapi_document_is_valid_and_lists_every_route(openapi):
+    validate(openapi)
+    listed = {(method.upper(), path) for path, methods in openapi["paths"].items() for method in methods}
+    assert listed == {(route.method, route.path) for route in ROUTES} | {("GET", "/healthz")}
+
+
+def test_every_route_answers_as_openapi_describes_it(api, db, openapi):
+    routes, visited = {route.target: route for route in ROUTES}, set()
+    ann, bob, now = unique(), unique(), value(db, "select to_json(now())")
+    keys = {scope: new_key(db, scope) for scope in SCOPES}
+
+    def check(instance, content):
+        schema = content["content"]["application/json"]["schema"]
+        Draft202012Validator(schema, format_checker=Draft202012Validator.FORMAT_CHECKER).validate(instance)
+        return schema
+
+    def visit(target, body=None, params=None, **path):
+        route = routes[target]
+        described = openapi["paths"][route.path][route.method.lower()]
+        url = route.path.format(**{"user": ann, "currency": "GEM", "kind": "laps", "task": "hello"} | path)
+        if body:
+            check(body, described["requestBody"])
+        answer = api.ok(route.method, url, body, params=params, once=unique(), key=keys[route.scope])
+        assert answer.keys() <= check(answer, described["responses"]["200"])["properties"].keys()
+        visited.add(target)
+        return answer
+
+    def gems(amount, **more):
+        return {"currency": "GEM", "amount": amount} | more
+
+    assert visit("create_currency", {"code": "GEM", "decimals": 2})["decimals"] == 2
+    assert visit("upsert_user", {"timezone": "Europe/Berlin", "telegram_id": 2**52})["telegram_id"] == 2**52
+    visit("upsert_user", user=bob)
+    assert visit("suspend_user", {"reason": "fraud"})["suspension_reason"] == "fraud"
+    assert visit("unsuspend_user")["suspended_at"] is None
+    assert visit("get_user")["timezone"] == "Europe/Berlin"
+
+    assert visit("record_opening_balance", gems("100"))["balance"] == "100.00"
+    grant = visit("grant_reward", gems(10, reference="order 1", metadata={"a": [1]}))
+    assert visit("refund", {"amount": "4"}, id=grant["id"])["balance"] == "106.00"
+    assert visit("reverse_transaction", id=grant["id"])["balance"] == "100.00"
+    assert visit("get_transaction", id=grant["id"])["metadata"] == {"a": [1]}
+    assert grant["id"] in [
+        found["id"] for found in visit("find_transactions", params={"reference": "order 1"})["items"]
+    ]
+    kept, dropped = (visit("spend", gems("1.5", pending=True))["id"] for _ in range(2))
+    assert {pending["id"] for pending in visit("pending_transactions")["items"]} == {kept, dropped}
+    assert visit("post_pending", id=kept)["state"] == "posted"
+    assert visit("void_pending", id=dropped)["state"] == "voided"
+    assert visit("transfer", gems("8.5", to_user=bob))["to_user"] == bob
+    assert visit("grant_rewards", [gems(1, user=bob, idempotency_key=unique())])["items"][0]["balance"] == "9.50"
+
+    assert visit("set_sample_kind", {"combine_sources": "max"})["combine_sources"] == "max"
+    laps = [sample(ann, kind="laps", occurred_at=now, value=3, ref=ref) for ref in "ab"]
+    assert visit("record_arrivals", laps, params={"timezone": "UTC"})["stored"] == 2
+    assert visit("retract_sample", {"ref": "b"})["retracted_at"]
+    assert [day["total"] for day in visit("daily_totals")["items"]] == ["3"]
+    assert visit("create_task", gems("5", task="hello", budget="50"))["budget_left"] == "50.00"
+    assert visit("claim_task")["balance"] == visit("balance")["balance"] == "95.00"
+    assert visit("task_progress")["completed_at"]
+    db.execute("call earnest.work()")
+
+    for target in ("list_users", "currencies", "system_balances", "balances", "statement", "sample_kinds"):
+        assert visit(target)["items"]
+    for target in ("list_samples", "just_in", "list_tasks", "user_tasks", "status"):
+        assert visit(target)["items"]
+    assert visit("reconcile") == {"items": []}
+    assert visit("retry_set_aside") == {"retried": 0}
+    assert visit("erase_user")["erased_at"]
+    assert visited == routes.keys()
+
+
+def test_every_route_refuses_a_key_that_has_only_the_other_scopes(api, db):
+    lacking = {scope: new_key(db, *SCOPES - {scope, "admin"}) for scope in SCOPES}
+    for route in ROUTES:
+        assert refusal(api.call(route.method, filled(route), key=lacking[route.scope])) == (403, "forbidden"), route
+
+
+def test_the_scope_read_reaches_no_function_that_writes(db):
+    writing = {name for (name,) in db.execute("select proname from pg_proc where provolatile = 'v'")}
+    assert {route.target for route in ROUTES if route.method != "GET"} == writing & {r.target for r in ROUTES}
+    assert {route.method for route in ROUTES if route.scope == "read"} == {"GET"}
+
+
+@pytest.mark.parametrize("authorization", [b"", b"Bearer", b"Bearer wrong", b"Bearer \xff", b"Basic KEY", b"KEY"])
+def test_every_route_refuses_a_request_without_a_good_key(api, authorization):
+    headers = {"Authorization": authorization.replace(b"KEY", api.key.encode())}
+    for route in ROUTES:
+        response = api.request(route.method, filled(route), headers=headers)
+        assert (refusal(response), response.headers["WWW-Authenticate"]) == ((401, "unauthorized"), "Bearer"), route
+
+
+def test_a_revoked_key_stops_at_once_even_for_a_replay(api, db, user):
+    key = new_key(db, name=user)
+    api.ok("PUT", f"/v1/users/{user}", once="again", key=key)
+    db.execute("select earnest.revoke_api_key(%s)", [user])
+    assert refusal(api.call("PUT", f"/v1/users/{user}", once="again", key=key)) == (401, "unauthorized")
+
+
+def test_a_refused_key_runs_nothing(api, db, connect, user):
+    # A rollback would hide what ran. It cannot hide a wait for a lock.
+    holder = connect(autocommit=False)
+    holder.execute("lock table earnest_private.users, earnest_private.idempotency_records")
+    for key, status in ((new_key(db, "claims"), 403), ("wrong", 401)):
+        for method, path, body in (("POST", "/grants", GRANT), ("PUT", "", None), ("GET", "/balances", None)):
+            response = api.call(method, f"/v1/users/{user}{path}", body, once=unique(), key=key, timeout=5)
+            assert response.status_code == status
+
+
+def test_a_transaction_names_the_role_and_the_key_that_made_it(api, db, user):
+    over_http = api.ok("POST", f"/v1/users/{user}/grants", GRANT, once=unique(), key=new_key(db, name="shop"))["id"]
+    in_sql = value(db, "select id from earnest.grant_reward(%s, 'PTS', 1, %s)", user, unique())
+    actors = [api.ok("GET", f"/v1/transactions/{id}")["actor"] for id in (over_http, in_sql)]
+    assert actors == ["earnest_api_login/shop", db.info.user]
+
+
+def test_every_write_that_moves_money_needs_an_idempotency_key(api, user):
+    # A batch has a key on each item instead.
+    moving = [route for route in ROUTES if route.scope in ("postings", "claims") and not route.batch]
+    assert {refusal(api.call("POST", filled(route), GRANT)) for route in moving} == {(400, "idempotency_key_required")}
+    assert refusal(api.call("POST", "/v1/grants", [GRANT | {"user": user}])) == (422, "missing_argument")
+
+
+def test_a_repeated_grant_is_replayed_for_any_api_key_and_a_changed_one_refused(api, db, user):
+    path, once = f"/v1/users/{user}/grants", unique()
+    first = api.ok("POST", path, GRANT, once=once)
+    assert first["replayed"] is False
+    assert api.ok("POST", path, GRANT | {"amount": 10}, once=once, key=new_key(db)) == first | {"replayed": True}
+    assert refusal(api.call("POST", path, GRANT | {"amount": "11"}, once=once)) == (422, "idempotency_mismatch")
+    assert balance(db, user) == 10
+
+
+def test_idempotency_keys_are_shared_with_callers_in_sql(api, db, user):
+    once = f"Größe 'x' {unique()}"
+    id = value(db, "select id::text from earnest.grant_reward(%s, 'PTS', 10, %s)", user, once)
+    replay = api.ok("POST", f"/v1/users/{user}/grants", GRANT, once=once)
+    assert (replay["id"], replay["replayed"]) == (id, True)
+
+
+def test_a_write_with_no_key_of_its_own_is_replayed_for_the_same_api_key_only(api, db, user):
+    batch, once = [sample(user)], unique()
+    first = api.ok("POST", "/v1/arrivals", batch, once=once)
+    assert first["stored"] == 1
+    assert api.ok("POST", "/v1/arrivals", batch, once=once) == first | {"replayed": True}
+    assert refusal(api.call("POST", "/v1/arrivals", batch * 2, once=once)) == (422, "idempotency_mismatch")
+    assert api.ok("POST", "/v1/arrivals", batch, once=once, key=new_key(db))["duplicate"] == 1
+
+
+def test_a_refusal_uses_up_no_key(api, user):
+    path, once = f"/v1/users/{user}", unique()
+    assert refusal(api.call("PUT", path, {"timezone": "Mars"}, once=once)) == (422, "invalid_timezone")
+    assert "replayed" not in api.ok("PUT", path, {"timezone": "UTC"}, once=once)
+
+
+def test_racing_repeats_of_a_write_run_it_once(api, db, connect, user):
+    id = api.ok("POST", f"/v1/users/{user}/grants", GRANT | {"pending": True}, once=unique())["id"]
+    waiting = (
+        "select count(*) = 5 from pg_stat_activity where datname = current_database() and wait_event_type = 'Lock'"
+    )
+    with ThreadPoolExecutor(5) as threads, connect(autocommit=False) as holder:
+        holder.execute("select from earnest_private.users where user_ref = %s for update", [user])
+        racing = [threads.submit(api.ok, "POST", f"/v1/transactions/{id}/post", once=user) for _ in range(5)]
+        eventually(lambda: value(db, waiting), 8)
+    assert sorted(answer.result()["replayed"] for answer in racing) == [False, True, True, True, True]
+    assert balance(db, user) == 10
+
+
+def test_remembered_answers_are_erased_with_their_user(api, db, user):
+    path = f"/v1/users/{user}"
+    api.ok("PUT", path, {"telegram_id": 77001}, once=unique())
+    id = api.ok("POST", f"{path}/grants", GRANT | {"pending": True}, once=unique())["id"]
+    api.ok("POST", f"/v1/transactions/{id}/void", once=unique())
+    naming = "select count(*) from earnest_private.idempotency_records r where strpos(r::text, %s) > 0"
+    assert value(db, naming, user) == 2
+
+    erased = api.ok("DELETE", path, once=user)
+    assert value(db, naming, user) == 0
+    assert api.ok("DELETE", path, once=user) == erased | {"replayed": True}
+
+
+@pytest.mark.parametrize("quote_mark", ['"', ""], ids=["string", "number"])
+@pytest.mark.parametrize(("currency", "amount"), [("PTS", "9007199254740993"), ("WEI", "0.000000000000000001")])
+def test_amounts_are_exact_both_ways(api, db, user, currency, amount, quote_mark):
+    fields = f'"currency": "{currency}", "amount": {quote_mark}{amount}{quote_mark}, "metadata": {{"n": {amount}}}'
+    single = api.ok("POST", f"/v1/users/{user}/grants", content=f"{{{fields}}}", once=unique())
+    batch = api.ok("POST", "/v1/grants", content=f'[{{{fields}, "user": "{user}", "idempotency_key": "{user}"}}]')
+    assert single["amount"] == batch["items"][0]["amount"] == amount
+    assert api.ok("GET", f"/v1/users/{user}/balances/{currency}")["balance"] == f"{2 * Decimal(amount):f}"
+    assert balance(db, user, currency) == 2 * Decimal(amount)
+    assert f'{{"n": {amount}}}' in api.get(f"/v1/transactions/{single['id']}").text
+
+
+def test_times_are_rfc_3339_in_utc_whatever_the_database_prefers(api, user):
+    joined = api.ok("PUT", f"/v1/users/{user}", {"joined_at": "2026-03-04T15:00:00.25+03:00"})["joined_at"]
+    assert joined == "2026-03-04T12:00:00.25Z"
+    api.ok("POST", "/v1/arrivals", [sample(user)])
+    [listed] = api.ok("GET", f"/v1/users/{user}/samples/steps")["items"]
+    assert (listed["occurred_at"], listed["local_date"]) == (NOON, "2026-03-04")
+    totals = api.ok("GET", f"/v1/users/{user}/samples/steps/totals?from_date=2026-03-04&to_date=2026-03-04")
+    assert totals["items"] == [{"local_date": "2026-03-04", "total": "1"}]
+
+
+@pytest.mark.parametrize("as_of", ["2026-03-04T12:00:00", "2026-03-04", "20260304", "now", "infinity", "null", ""])
+def test_a_time_that_is_not_rfc_3339_is_refused_and_not_guessed(api, user, as_of):
+    assert refusal(api.get(f"/v1/users/{user}/balances/PTS", params={"as_of": as_of})) == (422, "invalid_argument")
+
+
+def test_a_refusal_carries_the_message_and_the_hint_of_the_catalogue(api, db):
+    assert api.get("/v1/users/nobody").json() == {
+        "type": "urn:earnest:error:unknown_user",
+        "title": "Unknown user",
+        "status": 404,
+        "code": "unknown_user",
+        "detail": "there is no user 'nobody'",
+        "hint": value(db, "select hint from earnest.errors where name = 'unknown_user'"),
+    }
+
+
+def test_a_bad_item_refuses_its_batch_by_position(api, openapi, user):
+    response = api.call("POST", "/v1/arrivals", [sample(user), sample(user, occurred_at="yesterday")])
+    assert (refusal(response), response.json()["item"]) == ((422, "invalid_time"), 2)
+    Draft202012Validator(openapi["components"]["schemas"]["Problem"]).validate(response.json())
+    assert api.ok("GET", f"/v1/users/{user}/samples/steps")["items"] == []
+
+
+def test_an_unknown_route_or_method_is_a_problem_too(api):
+    assert refusal(api.get("/v1/nothing")) == (404, "unknown_route")
+    response = api.patch("/v1/arrivals")
+    assert refusal(response) == (405, "method_not_allowed")
+    assert "POST" in response.headers["Allow"]
+
+
+@pytest.mark.parametrize("chunked", [False, True])
+def test_a_body_may_have_8_mib_and_no_more(api, chunked):
+    def post(size):
+        body = b"[]".rjust(size)
+        return api.post("/v1/arrivals", content=iter([body[:MIB], body[MIB:]]) if chunked else body)
+
+    assert post(8 * MIB).status_code == 200
+    response = post(8 * MIB + 1)
+    assert refusal(response) == (413, "body_too_large")
+    assert "8 MiB" in response.json()["detail"]
+
+
+def test_a_body_declared_too_large_is_refused_before_it_is_sent(api):
+    head = f"POST /v1/arrivals HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {api.key}\r\nContent-Length: {1 << 40}"
+    assert refusal(send_raw(api, f"{head}\r\n\r\n".encode())) == (413, "body_too_large")
+
+
+def nested(depth):
+    return json.loads('{"a":' * depth + "1" + "}" * depth)
+
+
+def test_what_stands_exactly_at_a_limit_is_accepted(api, user):
+    at_limit = GRANT | {"amount": "9" * 38, "reason": "é" * 255, "metadata": nested(16)}
+    assert api.ok("POST", f"/v1/users/{user}/grants", at_limit, once=user.ljust(255, "k"))["amount"] == "9" * 38
+    full = GRANT | {"metadata": {"a": "x" * (8192 - len('{"a": ""}'))}}
+    assert api.ok("POST", f"/v1/users/{user}/spends", full, once=unique())["state"] == "posted"
+    assert api.ok("POST", "/v1/arrivals", [sample(user, ref=str(n)) for n in range(10_000)])["stored"] == 10_000
+    assert len(api.ok("GET", f"/v1/users/{user}/samples/steps?page_size=1000")["items"]) == 1000
+
+
+OVER_THE_LIMIT = {
+    "samples": ("10,000", "POST", "/v1/arrivals", [sample("ann")] * 10_001),
+    "grants": ("10,000", "POST", "/v1/grants", [GRANT] * 10_001),
+    "page": ("1,000", "GET", "/v1/users?page_size=1001", None),
+    "name": ("255", "PUT", "/v1/users/" + "x" * 256, None),
+    "url": ("8,190", "PUT", "/v1/users/" + "x" * 10_000, None),
+    "reason": ("255", "POST", "/v1/users/{}/grants", GRANT | {"reason": "x" * 256}),
+    "metadata size": ("8 KiB", "POST", "/v1/users/{}/grants", GRANT | {"metadata": {"a": "x" * 8192}}),
+    "metadata depth": ("16", "POST", "/v1/users/{}/grants", GRANT | {"metadata": nested(17)}),
+    "amount": ("38", "POST", "/v1/users/{}/grants", GRANT | {"amount": "1" + "0" * 38}),
+    "exponent": ("38", "POST", "/v1/users/{}/grants", GRANT | {"amount": "1e100000"}),
+}
+
+
+@pytest.mark.parametrize("case", OVER_THE_LIMIT)
+def test_what_is_over_a_limit_is_refused_quickly_and_names_it(api, user, case):
+    limit, method, path, body = OVER_THE_LIMIT[case]
+    started = time.monotonic()
+    response = api.call(method, path.format(user), body, once=unique())
+    assert time.monotonic() - started < 3
+    assert refusal(response) == (422, "limit_exceeded")
+    assert limit in response.json()["detail"]
+
+
+@pytest.mark.parametrize(("method", "path", "body"), [("POST", "/grants", GRANT), ("PUT", "", None)])
+@pytest.mark.parametrize("length", [256, 10_000])
+def test_an_idempotency_key_over_the_limit_is_refused(api, user, method, path, body, length):
+    assert refusal(api.call(method, f"/v1/users/{user}{path}", body, once="k" * length)) == (422, "limit_exceeded")
+
+
+def test_names_that_together_are_too_wide_for_an_index_are_refused_by_name(api):
+    user, kind, ref, source = ("".join(chr(0x10000 + uuid4().int % 0xF0000) for _ in range(255)) for _ in range(4))
+    assert api.ok("POST", "/v1/arrivals", [sample(user, kind=kind, ref=ref)])["stored"] == 1
+    response = api.call("POST", "/v1/arrivals", [sample(user, kind=kind, ref=ref, source=source)])
+    assert refusal(response) == (422, "limit_exceeded")
+
+
+@pytest.mark.parametrize(
+    "name", ["a/b", "a%2Fb", "100%", "a b+c", "a?b#c", "..", "Žofie 🎉", "o'neil\\", "null", "{x}"]
+)
+def test_any_name_can_stand_in_a_path_or_a_query(api, db, name):
+    path = f"/v1/users/{quote(name, safe='').replace('.', '%2E')}"
+    assert api.ok("PUT", path)["user_ref"] == name
+    for reason in (name, "another"):
+        api.ok("POST", f"{path}/grants", GRANT | {"reason": reason}, once=unique())
+    assert [entry["reason"] for entry in api.ok("GET", f"{path}/statement", params={"reason": name})["items"]] == [name]
+    assert balance(db, name) == 20
+
+
+@pytest.mark.parametrize(
+    ("path", "expected"),
+    [
+        ("/v1/users/%00", (422, "invalid_argument")),
+        ("/v1/users/%0A", (422, "invalid_name")),
+        ("/v1/users//balances", (422, "invalid_name")),
+        ("/v1/users/%FF", (400, "malformed_request")),
+        ("/v1/transactions/7", (422, "invalid_argument")),
+        ("/v1/users?cursor=%FF", (400, "malformed_request")),
+        ("/v1/users?page_size=ten", (422, "invalid_argument")),
+        ("/v1/users?page_size=0", (422, "invalid_argument")),
+        ("/v1/users?page_size=1&page_size=2", (422, "invalid_argument")),
+        ("/v1/users?pagesize=1", (422, "unknown_field")),
+        ("/v1/users?all", (422, "unknown_field")),
+        ("/v1/currencies?code=PTS", (422, "unknown_field")),
+        ("/v1/transactions?currency=PTS&cursor=x", (422, "invalid_cursor")),
+    ],
+)
+def test_a_bad_url_is_refused_by_name(api, path, expected):
+    assert refusal(api.get(path)) == expected
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        (b"", (422, "missing_argument")),
+        (b'{"currency": "PTS"', (400, "malformed_request")),
+        (b'{"currency": "\xff", "amount": 1}', (400, "malformed_request")),
+        (b'{"currency": "PTS", "amount": NaN}', (400, "malformed_request")),
+        (b'{"currency": "PTS", "amount": "NaN"}', (422, "invalid_amount")),
+        (b'{"currency": "PTS", "amount": 1.00000000000000000001}', (422, "amount_too_precise")),
+        (b'{"currency": "PTS", "amount": true}', (422, "invalid_argument")),
+        (b'{"currency": "PTS", "amount": 1, "pending": "no"}', (422, "invalid_argument")),
+        (b'{"currency": "PTS", "amount": 1, "memo": "\\u0000"}', (422, "invalid_argument")),
+        (b'{"currency": "PTS", "amount": 1, "pendng": true}', (422, "unknown_field")),
+        (b'{"currency": "PTS", "amount": 1, "user_ref": "bob"}', (422, "unknown_field")),
+    ],
+)
+def test_a_bad_body_is_refused_by_name(api, user, body, expected):
+    assert refusal(api.call("POST", f"/v1/users/{user}/grants", content=body, once=unique())) == expected
+
+
+def test_a_null_leaves_an_optional_field_out(api, user):
+    nulls = dict.fromkeys(["pending", "reason", "metadata", "post_at"])
+    assert api.ok("POST", f"/v1/users/{user}/grants", GRANT | nulls, once=unique())["state"] == "posted"
+
+
+@pytest.mark.parametrize(
+    "rest", [b"No colon\r\n\r\n", b"Content-Length: -1\r\n\r\n", b"Transfer-Encoding: chunked\r\n\r\nzz\r\n"]
+)
+def test_what_is_not_http_is_refused_as_a_problem(api, rest):
+    head = f"POST /v1/arrivals HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {api.key}\r\n"
+    assert refusal(send_raw(api, head.encode() + rest)) == (400, "malformed_request")
+
+
+ODD_JSON = [
+    *(
+        "null",
+        "true",
+        "-1",
+        "0.5",
+        "2147483647",
+        "9" * 30,
+        "1e999999",
+        "1e" + "9" * 30,
+        "[]",
+        "[null]",
+        '{"a": 1e999999}',
+    ),
+    *('""', '"sNaN"', '"\\u0000"', '"\\ud800"', '{"\\u0000": 1}', '"0001-01-01T00:00:00+23:59"', '"9999-12-31"'),
+    "[" * 20_000 + "]" * 20_000,
+]
+
+
+def test_no_odd_value_in_any_field_or_parameter_of_any_route_fails_the_server(api, db, openapi, user):
+    good = GRANT | sample(user) | {"to_user": user, "decimals": 2, "combine_sources": "sum"}
+
+    def requests(route, described):
+        for odd in ODD_JSON:
+            for parameter in described["parameters"]:
+                if parameter["in"] == "query":
+                    yield {"params": {parameter["name"]: odd.strip('"')[:300]}}
+            if "requestBody" in described:
+                yield {"content": odd}
+                schema = described["requestBody"]["content"]["application/json"]["schema"]
+                schema = schema.get("items", schema)
+                for field in schema["properties"]:
+                    body = {name: good.get(name, unique()) for name in schema["required"]} | {field: "ODD"}
+                    yield {"content": json.dumps([body] if route.batch else body).replace('"ODD"', odd)}
+
+    failed = []
+    # The two left out take the arguments of a grant.
+    for route in (route for route in ROUTES if route.target not in ("spend", "record_opening_balance")):
+        # A user for each route, since one of them suspends.
+        own = value(db, "select user_ref from earnest.upsert_user(%s)", unique())
+        grant = value(db, "select id from earnest.grant_reward(%s, 'PTS', 1000, %s)", own, unique())
+        path = route.path.format(id=grant) if "{id}" in route.path else filled(route, own)
+        for request in requests(route, openapi["paths"][route.path][route.method.lower()]):
+            response = api.call(route.method, path, once=unique(), **request)
+            if response.status_code >= 500:
+                failed.append((route.target, str(request)[:200]))
+    assert failed == []
+
+
+def test_every_paged_list_gives_each_row_once_by_its_cursor(api, db, user):
+    for n in range(5):
+        db.execute("select earnest.upsert_user(%s), earnest.create_task(%s, 'PTS', 1)", [unique(), unique()])
+        for pending in (False, True):
+            api.ok("POST", f"/v1/users/{user}/grants", GRANT | {"pending": pending, "reason": user}, once=unique())
+        api.ok("POST", "/v1/arrivals", [sample(user, ref=f"{n} & é")])
+
+    for route in (route for route in ROUTES if route.cursor):
+        path, query = filled(route, user), {"reason": user} if route.target == "find_transactions" else {}
+        whole = api.ok("GET", path, params=query | {"page_size": 1000})
+        pages = [api.ok("GET", path, params=query | {"page_size": 2})]
+        while cursor := pages[-1]["next_cursor"]:
+            pages.append(api.ok("GET", path, params=query | {"page_size": 2, "cursor": cursor}))
+        assert (len(pages) >= 3, whole["next_cursor"]) == (True, None), route
+        assert [item for page in pages for item in page["items"]] == whole["items"], route
+
+
+def test_a_page_has_100_rows_unless_asked_otherwise(api, user):
+    api.ok("POST", "/v1/arrivals", [sample(user, ref=str(n)) for n in range(101)])
+    page = api.ok("GET", f"/v1/users/{user}/samples/steps")
+    assert (len(page["items"]), page["next_cursor"]) == (100, page["items"][-1]["cursor"])

@@ -1,0 +1,106 @@
+"""How the API starts, stops, and outlives its database."""
+
+import re
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from api import Process, member_url, refusal, serving, value
+from foreground import eventually, free_port
+
+GRANT = {"currency": "PTS", "amount": "10"}
+
+
+def test_the_api_answers_503_while_the_database_is_away_and_recovers(own_server, own_database_url):
+    with serving(own_database_url) as api:
+        api.ok("POST", "/v1/currencies", {"code": "PTS", "decimals": 0})
+        api.ok("PUT", "/v1/users/ann")
+        own_server.kill()
+        with ThreadPoolExecutor() as threads:
+            health = threads.submit(api.get, "/healthz")
+            away = [api.call("POST", "/v1/users/ann/grants", GRANT, once="first"), health.result()]
+        for response in away:
+            assert (refusal(response), response.headers["Retry-After"]) == ((503, "database_unavailable"), "1")
+
+        own_server.start()
+        eventually(lambda: api.get("/healthz").is_success, 10)
+        assert api.ok("POST", "/v1/users/ann/grants", GRANT, once="first")["balance"] == "10"
+
+        own_server.stop()
+        own_server.start()
+        assert api.ok("POST", "/v1/users/ann/grants", GRANT, once="first")["replayed"]
+        assert api.key not in api.process.log
+
+
+def test_a_write_gets_503_from_a_server_that_is_read_only_until_it_is_not(database_url, db):
+    member_url(database_url, "earnest_api")
+    for_the_api = f"alter role earnest_api_login in database {db.info.dbname}"
+    db.execute(f"{for_the_api} set default_transaction_read_only = on")
+    with serving(database_url) as api:
+        assert refusal(api.put("/v1/users/ann")) == (503, "database_unavailable")
+        db.execute(f"{for_the_api} reset default_transaction_read_only")
+        assert eventually(lambda: api.put("/v1/users/ann").is_success, 5)
+
+
+def test_a_request_is_one_statement_and_leaves_no_key_in_any_log(server, database_url, db):
+    db.execute(f"select earnest.create_currency('PTS', 0); alter database {db.info.dbname} set log_statement = 'all'")
+    with serving(database_url) as api:
+        start = server.log.stat().st_size
+        api.ok("PUT", "/v1/users/ann", once="first")
+        api.ok("POST", "/v1/users/ann/grants", GRANT, once="second")
+        api.ok("GET", "/v1/users/ann/statement")
+        statements = re.findall(r"LOG:  (?:statement|execute \S+): (.*)", server.log.read_bytes()[start:].decode())
+        # The pool may open another connection meanwhile, whose first statement starts on a new line.
+        assert ["authorize" in statement for statement in statements if statement] == [True] * 3
+
+        api.call("POST", "/v1/users/ann/grants", content="{", once="third")
+        api.call("GET", "/v1/users", key=f"{api.key}0")
+        with api.connect() as client:
+            client.sendall(f"GET /v1/users HTTP/1.1\r\nHost: x\r\nAuthorization Bearer {api.key}\r\n\r\n".encode())
+            assert b"400 Bad Request" in client.recv(1000)
+        assert api.key not in api.process.log + server.log.read_text(errors="replace")
+
+
+def test_a_bug_is_a_500_that_tells_only_the_log_its_cause(database_url, db):
+    with serving(database_url) as api:
+        db.execute("alter table earnest_private.users rename to gone")
+        response = api.put("/v1/users/ann")
+        assert refusal(response) == (500, "internal_error")
+        assert ("does not exist" in response.text, "does not exist" in api.process.log) == (False, True)
+        assert api.key not in api.process.log
+
+
+def test_sigterm_finishes_the_request_at_hand_and_waits_for_no_idle_connection(database_url, db, connect):
+    with serving(database_url) as api, api.connect(), api.connect() as kept_alive, ThreadPoolExecutor() as threads:
+        # After five seconds, gunicorn sets aside a connection that has sent nothing, as the first one here.
+        time.sleep(5.2)
+        kept_alive.sendall(b"GET /healthz HTTP/1.1\r\nHost: x\r\n\r\n")
+        assert b"keep-alive" in kept_alive.recv(1000)
+        with connect(autocommit=False) as holder:
+            holder.execute("lock table earnest_private.users")
+            request = threads.submit(api.ok, "PUT", "/v1/users/ann")
+            eventually(lambda: value(db, "select count(*) from pg_locks where not granted"))
+            api.process.terminate()
+            time.sleep(0.3)
+        assert request.result()["user_ref"] == "ann"
+        assert api.process.wait(8) == 0
+
+
+@pytest.mark.parametrize("command", ["api", "worker"])
+@pytest.mark.parametrize(
+    ("change", "advice"),
+    [
+        ("update earnest_private.installation set version = '99.0.0rc1'", "Upgrade Earnest"),
+        ("update earnest_private.installation set checksum = 'other'", "earnest migrate"),
+        ("drop schema earnest, earnest_private cascade", "not installed"),
+    ],
+    ids=["newer", "other functions", "none"],
+)
+def test_neither_service_starts_on_a_version_that_does_not_fit(database_url, db, command, change, advice):
+    db.execute(change)
+    url = member_url(database_url, f"earnest_{command}")
+    with Process(url, command, EARNEST_BIND=f"127.0.0.1:{free_port()}") as process:
+        assert process.wait(20) == 1
+        assert advice in process.log
+        assert "Traceback" not in process.log
