@@ -6,7 +6,7 @@ import time
 from dataclasses import dataclass, field
 
 import psycopg
-from psycopg.errors import DeadlockDetected, LockNotAvailable, SerializationFailure
+from psycopg.errors import DeadlockDetected, SerializationFailure
 
 from earnest.database import Connection, connect, settle_in
 from earnest.errors import EarnestError
@@ -23,7 +23,8 @@ class _Worker:
     url: str
     stopping: bool = False
     failures: dict[str, str] = field(default_factory=dict)
-    """The standing error of each step that fails as a whole, so that it is logged once and not five times a second."""
+    """The standing error of each step that fails as a whole, so that it is logged once and not at every try."""
+    resting_until: dict[str, float] = field(default_factory=dict)
 
     def open(self) -> Connection:
         conn = connect(self.url, "worker")
@@ -38,14 +39,19 @@ class _Worker:
 
     def _run_step(self, conn: Connection, step: str) -> bool:
         """Whether there may be more."""
+        started = time.monotonic()
+        if started < self.resting_until.get(step, 0):
+            return False
         try:
             [(handled,)] = conn.execute("select earnest.run_step(%s)", [step])
-        except (DeadlockDetected, SerializationFailure, LockNotAvailable):
+        except (DeadlockDetected, SerializationFailure):
             return True
         except psycopg.Error as error:
             if conn.broken or isinstance(error, psycopg.errors.ReadOnlySqlTransaction):
                 raise
             self._note_failure(step, error)
+            # One that is slow to fail, as when it waits for a lock, must leave most of the time to the others.
+            self.resting_until[step] = started + max(1, 5 * (time.monotonic() - started))
             return False
         self.failures.pop(step, None)
         return bool(handled)
@@ -59,7 +65,7 @@ class _Worker:
                     while not self.stopping:
                         self.drain(conn)
                         time.sleep(_SECONDS_IDLE)
-            except (psycopg.OperationalError, psycopg.errors.ReadOnlySqlTransaction) as error:
+            except psycopg.Error as error:
                 self._note_failure("the database", error)
                 time.sleep(_SECONDS_TO_RECONNECT)
 
