@@ -4,6 +4,7 @@ yoyo reads and orders the migrations, and they are recorded in its table. Its ru
 migration apart from its record, and guards them with a row that outlives a killed process.
 """
 
+import re
 import sys
 import time
 from dataclasses import dataclass, field
@@ -14,18 +15,16 @@ from psycopg.errors import DeadlockDetected, DependentObjectsStillExist, LockNot
 
 from earnest.database import Connection, connect
 from earnest.errors import EarnestError
-from earnest.sources import Definition, File, Sources
+from earnest.sources import VIEW, Definition, File, Sources
 
 _LOCK = f"select pg_advisory_xact_lock({int.from_bytes(b'earnest')});"
 # While the install waits for a lock, the app's statements queue behind it. So it gives up quickly, and tries again.
 _SETTINGS = """\
 set local lock_timeout = '250ms';
 set local search_path = earnest_private, pg_temp;
+set local quote_all_identifiers = off;
 set local check_function_bodies = off;
 set local client_min_messages = warning;"""
-_RECORD_FINGERPRINTS = """\
-update installed_objects i set fingerprint = d.fingerprint, server_major = d.server_major
-from defined_objects() d where d.name = i.name;"""
 
 
 @dataclass
@@ -106,7 +105,10 @@ def _exists(conn: Connection, relation: str) -> bool:
 
 
 def _refuse_newer(version: str | None, sources: Sources) -> None:
-    if version and [*map(int, version.split("."))] > [*map(int, sources.version.split("."))]:
+    def release(version: str) -> list[int]:
+        return [int(number) for number in re.findall(r"\d+", version)[:3]]
+
+    if version and release(version) > release(sources.version):
         raise EarnestError(f"The database has Earnest {version}, newer than this {sources.version}. Upgrade Earnest.")
 
 
@@ -131,20 +133,19 @@ def _read_installed(conn: Connection) -> _Installed:
 def _plan(installed: _Installed, sources: Sources) -> _Plan:
     _refuse_newer(installed.version, sources)
     plan = _Plan()
-    plan.run(sources.read("install/bookkeeping.sql"))
-    plan.run(sources.read("install/keep_grants.sql"))
+    for name in ("bookkeeping", "dropping", "keep_grants"):
+        plan.run(sources.read(f"install/{name}.sql"))
     _plan_drops(plan, installed, sources)
     migrated = _plan_migrations(plan, installed, sources)
     # A migration may have dropped a view that stood in its way.
     _plan_functions(plan, installed, sources, everything=migrated)
-    plan.run(sources.read("install/planner.sql"))
-    plan.run(sources.read("install/restore_grants.sql"))
-    plan.run(sources.read("install/roles.sql"))
-    plan.add(_RECORD_FINGERPRINTS)
-    if (installed.version, installed.checksum) != (sources.version, sources.checksum):
+    for name in ("planner", "restore_grants", "fingerprints", "roles"):
+        plan.run(sources.read(f"install/{name}.sql"))
+    changed = (installed.version, installed.checksum) != (sources.version, sources.checksum)
+    if changed:
         plan.add("delete from installation where only_row;")
         plan.add("insert into installation values (true, {}, {}, clock());", sources.version, sources.checksum)
-    plan.report.append(f"Earnest {sources.version} is {'installed' if plan.report else 'up to date'}")
+    plan.report.append(f"Earnest {sources.version} is {'installed' if changed or plan.report else 'up to date'}")
     return plan
 
 
@@ -171,26 +172,27 @@ def _plan_migrations(plan: _Plan, installed: _Installed, sources: Sources) -> bo
 
 
 def _plan_drops(plan: _Plan, installed: _Installed, sources: Sources) -> None:
-    """Never with CASCADE, so that a DBA's dependent view stops the install instead of vanishing."""
+    """What is no longer defined, or not with that signature, and what was given another signature by hand."""
+    for name in sorted(installed.edited):
+        plan.add("select drop_object(o.id) from catalog_objects o where o.name = {} and o.reshaped;", name)
     wanted = {definition for file in sources.functions for definition in file.definitions}
     gone = sorted(installed.objects.keys() - wanted, key=lambda definition: definition.name)
-    for kind in ("trigger", "routine", "view"):
-        plan.statements += [f"drop {kind} if exists {old.name};" for old in gone if old.kind == kind]
     for old in gone:
+        plan.add("select drop_object(o.id) from catalog_objects o where o.name = {};", old.name)
         plan.add("delete from installed_objects where name = {};", old.name)
         plan.report.append(f"Dropped the old {old.kind} {old.name}")
 
 
 def _plan_functions(plan: _Plan, installed: _Installed, sources: Sources, everything: bool) -> None:
-    """Only the files that differ, since replacing a view or a trigger makes traffic wait."""
-    stale = [
-        file
-        for file in sources.functions
-        if everything
-        or any(installed.objects.get(d) != file.checksum or d.name in installed.edited for d in file.definitions)
-    ]
+    """Only what differs or may be dropped with it, since replacing a view or a trigger makes traffic wait."""
+    stale: list[File] = []
+    for file, needs in sources.functions.items():
+        differs = any(installed.objects.get(d) != file.checksum or d.name in installed.edited for d in file.definitions)
+        if everything or differs or any(need in stale for need in needs):
+            stale.append(file)
     for file in stale:
-        plan.run(file)
+        text = VIEW.sub(r"select replace_view('\1', $view$\n\g<0>\n$view$);", file.text)
+        plan.run(File(file.name, text) if installed.version else file)
         plan.add(
             "insert into installed_objects values\n    {}\n"
             "on conflict (name) do update set source_checksum = excluded.source_checksum;",

@@ -13,7 +13,7 @@ _PACKAGE = Path(__file__).resolve().parent
 DIRECTORY = _PACKAGE / "sql" if (_PACKAGE / "sql").is_dir() else _PACKAGE.parent / "sql"
 
 _ROUTINE = re.compile(r"^create or replace (?:function|procedure) ([\w.]+)(\(.*?)^language ", re.MULTILINE | re.DOTALL)
-_VIEW = re.compile(r"^create or replace view ([\w.]+)", re.MULTILINE)
+VIEW = re.compile(r"^create or replace view ([\w.]+).*?;$", re.MULTILINE | re.DOTALL)
 _TRIGGER = re.compile(r"^create or replace trigger (\w+)\n.* on ([\w.]+)$", re.MULTILINE)
 _NOT_CHECKED_AT_CREATION = re.compile(r"\$\$.*?\$\$|--[^\n]*|'[^']*'", re.DOTALL)
 
@@ -39,7 +39,7 @@ class File:
     def definitions(self) -> list[Definition]:
         return [
             *(Definition(name, "routine", " ".join(header.split())) for name, header in _ROUTINE.findall(self.text)),
-            *(Definition(name, "view") for name in _VIEW.findall(self.text)),
+            *(Definition(name, "view") for name in VIEW.findall(self.text)),
             *(Definition(f"{name} on {table}", "trigger") for name, table in _TRIGGER.findall(self.text)),
         ]
 
@@ -61,12 +61,12 @@ class Sources:
         return hashlib.sha256("".join(file.checksum for file in self._read_all("**/*.sql")).encode()).hexdigest()
 
     @cached_property
-    def functions(self) -> list[File]:
-        """Each file after those that define what it names outside its function bodies."""
+    def functions(self) -> dict[File, list[File]]:
+        """Each file with, and after, the others that define what it names outside its function bodies."""
         files = self._read_all("functions/**/*.sql")
         homes = {definition.name: file for file in files for definition in file.definitions}
-        order: TopologicalSorter[File] = TopologicalSorter()
+        needs = {}
         for file in files:
             names = re.findall(r"earnest\w*\.\w+", _NOT_CHECKED_AT_CREATION.sub("", file.text))
-            order.add(file, *(homes[name] for name in names if homes.get(name, file) is not file))
-        return list(order.static_order())
+            needs[file] = [homes[name] for name in names if homes.get(name, file) is not file]
+        return {file: needs[file] for file in TopologicalSorter(needs).static_order()}

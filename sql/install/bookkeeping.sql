@@ -1,3 +1,20 @@
+do $$
+begin
+    -- Functions run as their owner, so what an upgrade adds must be that role's too, whoever runs the upgrade.
+    perform set_config('role', t.tableowner, true) from pg_tables t
+    where (t.schemaname, t.tablename) = ('earnest_private', 'installation');
+
+    -- An installer that is killed or cut off must not leave the server holding its locks.
+    set local idle_in_transaction_session_timeout = '1min';
+    begin
+        set local client_connection_check_interval = '250ms';
+    exception when invalid_parameter_value then
+        -- A server on Windows cannot make that check.
+        null;
+    end;
+end;
+$$;
+
 -- What the installer needs before any migration has run. The first two tables are in yoyo's format.
 create schema if not exists earnest;
 create schema if not exists earnest_private;
@@ -30,5 +47,6 @@ create table if not exists earnest_private.installed_objects (
     signature text not null,
     source_checksum text not null,
     fingerprint text not null,
-    server_major integer
+    server_major integer,
+    shape text
 );

@@ -1,14 +1,18 @@
 -- Dropping a function or a view drops what a DBA has granted on it. Note those grants, for restore_grants.sql.
 select set_config('earnest.kept_grants', coalesce(jsonb_agg(g), '[]')::text, true) is not null as grants_noted
 from (
-    select o.kind, o.name, a.privilege_type as privilege, a.grantee::regrole::text as grantee, a.is_grantable
-    from (
-        select 'routine', p.pronamespace::regnamespace || '.' || quote_ident(p.proname), p.proacl, p.proowner
-        from pg_proc p where p.pronamespace = 'earnest'::regnamespace
+    select
+        replace(o.kind, 'view', 'table') as kind, o.name, a.privilege_type || l.columns as privilege,
+        a.grantee::regrole::text as grantee, a.is_grantable
+    from catalog_objects o
+    join (
+        select p.oid, p.proacl, '' from pg_proc p
         union all
-        select 'table', 'earnest.' || quote_ident(c.relname), c.relacl, c.relowner
-        from pg_class c where c.relnamespace = 'earnest'::regnamespace and c.relkind = 'v'
-    ) o (kind, name, acl, owner)
-    cross join aclexplode(o.acl) a
-    where a.grantee not in (0, o.owner) and o.name in (select i.name from installed_objects i)
+        select c.oid, c.relacl, '' from pg_class c
+        union all
+        select c.attrelid, c.attacl, format(' (%I)', c.attname) from pg_attribute c where c.attacl is not null
+    ) l (id, acl, columns) on l.id = o.parts[1]
+    cross join aclexplode(l.acl) a
+    -- A right to an overload made by hand is no right to the function whose name it took.
+    where a.grantee not in (0, quote_ident(current_user)::regrole) and o.reshaped is not true
 ) g;

@@ -1,3 +1,6 @@
+-- Whoever runs the install may have a right to create roles that the owner lacks.
+set local role to default;
+
 -- Roles belong to the cluster, so another installation may have made them, and a restore may have left them behind.
 do $$
 declare

@@ -18,7 +18,10 @@ as $$
     select
         p.pronamespace::regnamespace || '.' || p.proname,
         encode(sha256(convert_to(string_agg(
-            row(p.prosrc, p.proconfig, p.prosecdef, p.provolatile, p.proisstrict, pg_get_function_arguments(p.oid))::text,
+            row(
+                p.prosrc, p.proconfig, p.prosecdef, p.provolatile, p.proisstrict, p.proparallel,
+                pg_get_function_arguments(p.oid), pg_get_function_result(p.oid)
+            )::text,
             '' order by p.oid
         ), 'UTF8')), 'hex'),
         null
@@ -28,12 +31,12 @@ as $$
     union all
     select
         c.oid::regclass::text,
-        encode(sha256(convert_to(pg_get_viewdef(c.oid), 'UTF8')), 'hex'),
+        encode(sha256(convert_to(concat(pg_get_viewdef(c.oid), c.reloptions), 'UTF8')), 'hex'),
         current_setting('server_version_num')::integer / 10000
     from pg_class c
     where c.relkind = 'v' and c.relnamespace in ('earnest'::regnamespace, 'earnest_private'::regnamespace)
     union all
-    select t.tgname || ' on ' || t.tgrelid::regclass, t.tgfoid::regproc || ' ' || t.tgtype || t.tgenabled::text, null
+    select t.tgname || ' on ' || t.tgrelid::regclass, t.tgenabled::text || ' ' || pg_get_triggerdef(t.oid), null
     from pg_trigger t
     join pg_class c on c.oid = t.tgrelid
     where c.relnamespace = 'earnest_private'::regnamespace and not t.tgisinternal;
