@@ -1,0 +1,141 @@
+"""Rules that hold for everything installed, checked against the catalog."""
+
+import ast
+import os
+import re
+from pathlib import Path
+
+import pytest
+from psycopg.errors import UndefinedColumn
+
+from api import value
+from earnest import catalog
+from earnest.sources import Sources
+
+CHECKOUT = Path(__file__).resolve().parents[2]
+OURS = "('earnest'::regnamespace, 'earnest_private'::regnamespace)"
+NAMED_INDEXES = """
+    uq_users_telegram_id uq_ledger_transactions_idempotency uq_ledger_transactions_reversal
+    idx_ledger_entries_account_time idx_ledger_entries_transaction idx_ledger_transactions_currency_posted
+    arrival_reactions_user_id_kind_local_date_key arrival_reactions_user_id_local_date_idx
+    arrival_reactions_created_at_idx uq_task_attempts_active uq_task_completions_attempt uq_task_completions_period
+    uq_task_completions_user_claim_key uq_job_runs_key uq_idempotency_scope_actor_key
+"""
+
+
+def names(db, query):
+    return [name for (name,) in db.execute(query)]
+
+
+def python_in(*directories):
+    files = {path: path.read_text() for directory in directories for path in (CHECKOUT / directory).rglob("*.py")}
+    assert files
+    return files
+
+
+def imports(text):
+    for node in ast.walk(ast.parse(text)):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            modules = [alias.name for alias in node.names] if isinstance(node, ast.Import) else [node.module or ""]
+            yield from (module.partition(".")[0] for module in modules)
+
+
+def test_every_public_function_runs_as_its_owner_with_a_fixed_search_path(db):
+    unsafe = f"""
+        select proname from pg_proc
+        where (pronamespace = 'earnest'::regnamespace or pronamespace in {OURS} and prosecdef)
+            and (prosecdef and 'search_path=earnest_private, pg_temp' = any (proconfig)) is not true
+    """
+    # A procedure that commits can have neither.
+    assert names(db, unsafe) == ["work"]
+
+
+def test_every_public_function_and_view_has_a_comment(db):
+    entries = catalog.read_entries(db)
+    assert {entry.kind for entry in entries.values()} == {"function", "procedure", "view"}
+    assert [name for name, entry in entries.items() if not entry.description] == []
+
+
+def test_the_installer_knows_every_function_view_and_trigger_and_none_is_overloaded(db):
+    present = f"""
+        select pronamespace::regnamespace || '.' || proname from pg_proc where pronamespace in {OURS}
+        union all select oid::regclass::text from pg_class where relkind = 'v' and relnamespace in {OURS}
+        union all select tgname || ' on ' || tgrelid::regclass from pg_trigger where not tgisinternal
+    """
+    defined = [definition.name for file in Sources().functions for definition in file.definitions]
+    assert sorted(names(db, present)) == sorted(defined) == sorted(set(defined))
+
+
+def test_every_table_is_private_and_has_a_primary_key(db):
+    tables = f"""
+        select c.oid::regclass::text, exists (select from pg_index i where i.indrelid = c.oid and i.indisprimary)
+        from pg_class c where c.relkind in ('r', 'p') and c.relnamespace in {OURS}
+    """
+    assert {(name.partition(".")[0], keyed) for name, keyed in db.execute(tables)} == {("earnest_private", True)}
+
+
+def test_the_indexes_with_fixed_names_exist_and_are_unique_where_the_name_says_so(db):
+    unique = dict(db.execute("select relname, indisunique from pg_index join pg_class on oid = indexrelid"))
+    named = set(NAMED_INDEXES.split())
+    assert named <= unique.keys()
+    assert [name for name in named if re.search("^uq_|_key$", name) and not unique[name]] == []
+
+
+def test_the_errors_raised_are_exactly_those_of_the_catalogue(db):
+    sql = "\n".join(names(db, f"select prosrc from pg_proc where pronamespace in {OURS}"))
+    raised = set(re.findall(r"\b(?:fail|refuse_unknown)\(\s*'(\w+)'", sql))
+    raised |= set(re.findall(r'Problem\(\s*"(\w+)"', "\n".join(python_in("api").values())))
+    assert raised == catalog.read_errors(db).keys()
+
+
+def test_each_error_has_a_name_and_a_sqlstate_of_its_own(db):
+    errors = catalog.read_errors(db).values()
+    assert len({error.sqlstate for error in errors}) == value(db, "select count(*) from earnest.errors")
+    assert all(re.fullmatch(r"EA(?!000)\d{3}", error.sqlstate) and 400 <= error.http_status < 600 for error in errors)
+
+
+def test_plpgsql_check_finds_no_error_and_no_warning(db, server):
+    if not value(db, "select count(*) from pg_available_extensions where name = 'plpgsql_check'"):
+        required = os.environ.get("CI") and server.bin.is_relative_to("/usr/lib/postgresql")
+        (pytest.fail if required else pytest.skip)("plpgsql_check is not installed for this server")
+    db.execute("create extension plpgsql_check schema public; set search_path = earnest_private")
+    findings = f"""
+        select distinct format('%s, line %s: %s: %s', p.proname, c.lineno, c.level, c.message)
+        from pg_proc p
+        join pg_language l on l.oid = p.prolang and l.lanname = 'plpgsql'
+        left join pg_trigger t on t.tgfoid = p.oid
+        cross join public.plpgsql_check_function_tb(
+            p.oid, coalesce(t.tgrelid, 0), fatal_errors => false, security_warnings => false
+        ) c
+        where p.pronamespace in {OURS}
+    """
+    assert names(db, findings) == []
+    db.execute("create function stray() returns void language plpgsql as 'begin perform nothing from users; end'")
+    assert "nothing" in value(db, findings)
+
+
+def test_the_bodies_of_sql_functions_are_valid(db):
+    # The install checks none, since they may name what it creates later.
+    db.execute("set search_path = earnest_private; set check_function_bodies = off")
+    validate = f"""
+        set check_function_bodies = on;
+        select fmgr_sql_validator(oid) from pg_proc
+        where pronamespace in {OURS} and prolang = (select oid from pg_language where lanname = 'sql')
+    """
+    db.execute("create function stray() returns void language sql as 'select nothing from users'")
+    with pytest.raises(UndefinedColumn, match="nothing"):
+        db.execute(validate)
+    db.execute("drop function stray")
+    db.execute(validate)
+
+
+def test_only_the_installer_names_the_private_schema():
+    naming = [path.name for path, text in python_in("earnest", "api", "worker").items() if "earnest_private" in text]
+    assert naming == ["installer.py"]
+
+
+def test_the_api_and_the_worker_never_import_each_other_and_only_the_cli_imports_either():
+    def importing(package, *directories):
+        return [path.name for path, text in python_in(*directories).items() if package in imports(text)]
+
+    assert importing("earnest_api", "earnest", "worker") == importing("earnest_worker", "earnest", "api") == ["cli.py"]
