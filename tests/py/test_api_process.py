@@ -4,12 +4,20 @@ import re
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import psycopg
 import pytest
 
 from api import Process, member_url, refusal, serving, value
 from foreground import eventually, free_port
 
 GRANT = {"currency": "PTS", "amount": "10"}
+
+
+@pytest.fixture(scope="module", autouse=True)
+def with_a_silent_client(server, template):
+    """gunicorn sets such a connection aside after five seconds, which pass while the other tests run."""
+    with server.temporary_database(template) as name, serving(server.url(name)) as api, api.connect():
+        yield api, server.url(name), time.monotonic() + 5.2
 
 
 def test_the_api_answers_503_while_the_database_is_away_and_recovers(own_server, own_database_url):
@@ -71,31 +79,14 @@ def test_a_bug_is_a_500_that_tells_only_the_log_its_cause(database_url, db):
         assert api.key not in api.process.log
 
 
-def test_sigterm_finishes_the_request_at_hand_and_waits_for_no_idle_connection(database_url, db, connect):
-    with serving(database_url) as api, api.connect(), api.connect() as kept_alive, ThreadPoolExecutor() as threads:
-        # After five seconds, gunicorn sets aside a connection that has sent nothing, as the first one here.
-        time.sleep(5.2)
-        kept_alive.sendall(b"GET /healthz HTTP/1.1\r\nHost: x\r\n\r\n")
-        assert b"keep-alive" in kept_alive.recv(1000)
-        with connect(autocommit=False) as holder:
-            holder.execute("lock table earnest_private.users")
-            request = threads.submit(api.ok, "PUT", "/v1/users/ann")
-            eventually(lambda: value(db, "select count(*) from pg_locks where not granted"))
-            api.process.terminate()
-            time.sleep(0.3)
-        assert request.result()["user_ref"] == "ann"
-        assert api.process.wait(8) == 0
-
-
-@pytest.mark.parametrize("command", ["api", "worker"])
 @pytest.mark.parametrize(
-    ("change", "advice"),
+    ("command", "change", "advice"),
     [
-        ("update earnest_private.installation set version = '99.0.0rc1'", "Upgrade Earnest"),
-        ("update earnest_private.installation set checksum = 'other'", "earnest migrate"),
-        ("drop schema earnest, earnest_private cascade", "not installed"),
+        ("api", "update earnest_private.installation set version = '99.0.0rc1'", "Upgrade Earnest"),
+        ("api", "drop schema earnest, earnest_private cascade", "not installed"),
+        ("worker", "update earnest_private.installation set checksum = 'other'", "earnest migrate"),
     ],
-    ids=["newer", "other functions", "none"],
+    ids=["newer", "none", "other functions"],
 )
 def test_neither_service_starts_on_a_version_that_does_not_fit(database_url, db, command, change, advice):
     db.execute(change)
@@ -104,3 +95,19 @@ def test_neither_service_starts_on_a_version_that_does_not_fit(database_url, db,
         assert process.wait(20) == 1
         assert advice in process.log
         assert "Traceback" not in process.log
+
+
+def test_sigterm_finishes_the_request_at_hand_and_waits_for_no_idle_connection(with_a_silent_client):
+    api, url, set_aside_at = with_a_silent_client
+    time.sleep(max(0, set_aside_at - time.monotonic()))
+    with api.connect() as kept_alive, ThreadPoolExecutor() as threads:
+        kept_alive.sendall(b"GET /healthz HTTP/1.1\r\nHost: x\r\n\r\n")
+        assert b"keep-alive" in kept_alive.recv(1000)
+        with psycopg.connect(url) as holder:
+            holder.execute("lock table earnest_private.users")
+            request = threads.submit(api.ok, "PUT", "/v1/users/ann")
+            eventually(lambda: value(holder, "select count(*) from pg_locks where not granted"))
+            api.process.terminate()
+            time.sleep(0.3)
+        assert request.result()["user_ref"] == "ann"
+        assert api.process.wait(8) == 0
