@@ -84,7 +84,6 @@ class Stage:
         rates: dict[str, list[float]] = {name: [] for name in runs}
         for _ in range(self.rounds):
             for name, (url, run) in runs.items():
-                execute(url, "checkpoint")
                 rates[name].append(run(self.seconds))
                 click.echo(f"  {name}: {rates[name][-1]:,.0f}/s", err=True)
         return {name: median(found) for name, found in rates.items()}

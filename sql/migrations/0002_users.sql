@@ -30,6 +30,12 @@ create unique index uq_users_ref on users (user_ref);
 -- Partial, so that changing the id is no key update and does not wait for an import that holds the user.
 create unique index uq_users_telegram_id on users (telegram_id) where telegram_id is not null;
 
+create type locked_user as (
+    id bigint,
+    user_ref text,
+    suspended boolean
+);
+
 create table erased_identities (
     identity_digest uuid primary key,
     user_id bigint not null references users

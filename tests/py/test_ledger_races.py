@@ -174,8 +174,8 @@ def test_fifty_transfers_each_way_leave_both_balances_as_they_were(db, connect):
             """select grant_rewards('[{"user": "bob", "currency": "pts", "amount": 1, "idempotency_key": "1"},
                                       {"user": "ann", "currency": "pts", "amount": 1, "idempotency_key": "2"}]')""",
             "earnest.grant_rewards",
-            "order by ",
-            "order by item, ",
+            "lock_first_wallets(grants)",
+            "array_fill(null::wallet, array[2])",
             id="batch",
         ),
         pytest.param(

@@ -130,9 +130,10 @@ begin
         select * from with_refunds(p_transaction_id) t order by t.from_account_id = p_wallet.account_id, t.id
     loop
         update ledger_transactions t set state = 'posted', posted_at = v_now where t.id = v_part.id;
-        perform write_entries(
-            v_part.id, reopen_wallet(v_part.from_account_id), reopen_wallet(v_part.to_account_id), v_part.amount, v_now
-        );
+        insert into ledger_entries (transaction_id, created_at, account_id, amount, balance_after)
+        select v_part.id, v_now, e.*
+        from reopen_wallet(v_part.from_account_id) f, reopen_wallet(v_part.to_account_id) t,
+            entries_of(f.account_id, f.balance, t.account_id, t.balance, v_part.amount) e;
     end loop;
 end;
 $$;

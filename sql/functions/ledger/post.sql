@@ -21,7 +21,6 @@ as $$
 declare
     v_amount numeric := checked_amount('amount', p_amount, p_to.currency, p_to.decimals);
     v_public_id uuid := digest(p_namespace, checked_name('idempotency_key', p_key));
-    v_state transaction_state := case when p_pending then 'pending'::transaction_state else 'posted' end;
     v_now timestamptz := entry_time(p_from, p_to);
     v_id bigint;
 begin
@@ -34,8 +33,9 @@ begin
         public_id, kind, state, currency_id, from_account_id, to_account_id, amount, began_pending, clawback,
         original_id, created_at, posted_at, actor, reason, reference
     ) values (
-        v_public_id, p_kind, v_state, p_to.currency_id, p_from.account_id, p_to.account_id, v_amount, p_pending,
-        p_clawback, p_original_id, v_now, case when not p_pending then v_now end, actor(), p_reason, p_reference
+        v_public_id, p_kind, case when p_pending then 'pending'::transaction_state else 'posted' end,
+        p_to.currency_id, p_from.account_id, p_to.account_id, v_amount, p_pending, p_clawback,
+        p_original_id, v_now, case when not p_pending then v_now end, actor(), p_reason, p_reference
     )
     on conflict (public_id) do nothing
     returning id into v_id;
@@ -54,20 +54,31 @@ begin
         return replay_posting(v_public_id);
     end if;
 
-    if (p_from.suspended or p_to.suspended) and p_original_id is null and not p_clawback then
-        perform fail('user_suspended', case when p_from.suspended then p_from.user_ref else p_to.user_ref end);
+    if p_from.suspended or p_to.suspended then
+        perform fail('user_suspended', case when p_from.suspended then p_from.user_ref else p_to.user_ref end)
+        where p_original_id is null and not p_clawback;
     end if;
-    -- A pending refund only lessens a grant that has not been paid yet.
-    if p_from.user_id is not null and not p_clawback and not (p_pending and p_original_id is not null) then
-        perform require_spendable(p_from, v_amount);
+    if p_from.user_id is not null then
+        -- A pending refund only lessens a grant that has not been paid yet.
+        if not p_clawback and not (p_pending and p_original_id is not null) then
+            v_amount := checked_spendable(p_from, v_amount);
+        end if;
     end if;
     if p_memo is not null or p_metadata is not null then
         perform record_notes(v_id, p_from, p_to, p_memo, p_metadata);
     end if;
 
+    if p_pending then
+        return row(
+            v_public_id, p_kind, 'pending', p_from.user_ref, p_to.user_ref, p_to.currency, v_amount, null, v_now, false
+        )::earnest.posting;
+    end if;
+
+    insert into ledger_entries (transaction_id, created_at, account_id, amount, balance_after)
+    select v_id, v_now, e.* from entries_of(p_from.account_id, p_from.balance, p_to.account_id, p_to.balance, v_amount) e;
     return row(
-        v_public_id, p_kind, v_state, p_from.user_ref, p_to.user_ref, p_to.currency, v_amount,
-        case when not p_pending then write_entries(v_id, p_from, p_to, v_amount, v_now) end, v_now, false
+        v_public_id, p_kind, 'posted', p_from.user_ref, p_to.user_ref, p_to.currency, v_amount,
+        coalesce(p_from.balance - v_amount, p_to.balance + v_amount), v_now, false
     )::earnest.posting;
 end;
 $$;
@@ -80,28 +91,22 @@ as $$
     select greatest(clock(), p_from.last_entry_at, p_to.last_entry_at);
 $$;
 
--- Returns the new balance of the user who paid or, if none did, of the one who was paid.
-create or replace function earnest_private.write_entries(
-    p_transaction_id bigint,
-    p_from earnest_private.wallet,
-    p_to earnest_private.wallet,
-    p_amount numeric,
-    p_time timestamptz
+-- A system account's balance is null, and so is its running sum.
+create or replace function earnest_private.entries_of(
+    p_from_account_id integer,
+    p_from_balance numeric,
+    p_to_account_id integer,
+    p_to_balance numeric,
+    p_amount numeric
 )
-returns numeric
-language plpgsql
+returns table (account_id integer, amount numeric, balance_after numeric)
+language sql immutable
 as $$
-begin
-    insert into ledger_entries (transaction_id, created_at, account_id, amount, balance_after)
-    values
-        (p_transaction_id, p_time, p_from.account_id, -p_amount, p_from.balance - p_amount),
-        (p_transaction_id, p_time, p_to.account_id, p_amount, p_to.balance + p_amount);
-    return coalesce(p_from.balance - p_amount, p_to.balance + p_amount);
-end;
+    values (p_from_account_id, -p_amount, p_from_balance - p_amount), (p_to_account_id, p_amount, p_to_balance + p_amount);
 $$;
 
-create or replace function earnest_private.require_spendable(p_wallet earnest_private.wallet, p_amount numeric)
-returns void
+create or replace function earnest_private.checked_spendable(p_wallet earnest_private.wallet, p_amount numeric)
+returns numeric
 language plpgsql
 as $$
 declare
@@ -114,6 +119,7 @@ begin
     if v_spendable < p_amount then
         perform refuse_overdraft(p_wallet, v_spendable, p_amount);
     end if;
+    return p_amount;
 end;
 $$;
 

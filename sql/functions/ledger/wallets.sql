@@ -12,6 +12,17 @@ left join lateral (
     limit 1
 ) e on true;
 
+-- No row until the user's first posting in the currency.
+create or replace function earnest_private.wallet_of(p_user_id bigint, p_user_ref text, p_suspended boolean, p_currency text)
+returns setof earnest_private.wallet
+language sql stable
+as $$
+    select w.account_id, w.currency_id, w.currency collate "default", w.decimals, p_user_id, p_user_ref, p_suspended,
+        w.balance, w.last_entry_at
+    from user_wallets w
+    where w.user_id = p_user_id and w.currency = p_currency;
+$$;
+
 -- The caller holds the user's lock, so the balance stays true until it posts.
 create or replace function earnest_private.open_wallet(p_user earnest_private.users, p_currency text)
 returns earnest_private.wallet
@@ -20,12 +31,7 @@ as $$
 declare
     v_wallet wallet;
 begin
-    select w.account_id, w.currency_id, w.currency, w.decimals, p_user.id, p_user.user_ref,
-        p_user.suspended_at is not null, w.balance, w.last_entry_at
-    into v_wallet
-    from user_wallets w
-    where w.user_id = p_user.id and w.currency = p_currency;
-
+    select * into v_wallet from wallet_of(p_user.id, p_user.user_ref, p_user.suspended_at is not null, p_currency);
     if not found then
         insert into wallet_accounts (kind, user_id, currency_id, currency, decimals)
         select 'user', p_user.id, c.id, c.code, c.decimals from find_currency(p_currency) c;

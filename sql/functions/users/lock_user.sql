@@ -32,6 +32,25 @@ begin
 end;
 $$;
 
+-- Those of the names that are users, in one statement. Its scan of uq_users_ref is in lock order.
+create or replace function earnest_private.lock_users(p_user_refs text[])
+returns earnest_private.locked_user[]
+language plpgsql
+as $$
+declare
+    v_users locked_user[];
+begin
+    with locked as (
+        update users u
+        set locked_by = pg_current_xact_id(), locked_at = now()
+        where u.user_ref = any (p_user_refs)
+        returning row(u.id, u.user_ref, u.suspended_at is not null)::locked_user as holder
+    )
+    select array_agg(l.holder) into v_users from locked l;
+    return v_users;
+end;
+$$;
+
 -- By id, which also reaches anonymous holders.
 create or replace function earnest_private.lock_holders(variadic p_ids bigint[])
 returns void
