@@ -83,7 +83,7 @@ class Stage:
             execute(url, "vacuum analyze")
         rates: dict[str, list[float]] = {name: [] for name in runs}
         for _ in range(self.rounds):
-            for name, (url, run) in runs.items():
+            for name, (_, run) in runs.items():
                 rates[name].append(run(self.seconds))
                 click.echo(f"  {name}: {rates[name][-1]:,.0f}/s", err=True)
         return {name: median(found) for name, found in rates.items()}

@@ -75,7 +75,7 @@ def api() -> None:
 @main.command()
 @click.option("--once", is_flag=True, help="Do what is due and exit, as for cron.")
 def worker(once: bool) -> None:
-    """React to arrivals and run scheduled jobs."""
+    """Run steps and jobs, the bot and webhooks."""
     from earnest import settings
     from earnest_worker.loop import run
 
@@ -156,6 +156,104 @@ def revoke_key(name: str) -> None:
     """Stop a key from working, at once."""
     _query("select earnest.revoke_api_key(%s)", name)
     click.echo(f"Revoked {name}.", err=True)
+
+
+@main.group()
+def webhooks() -> None:
+    """Create, list and delete webhook endpoints."""
+
+
+@webhooks.command("create")
+@click.argument("name")
+@click.argument("url")
+@click.option("--event", "types", multiple=True, metavar="TYPE", help="Repeat it for each type.  [default: all]")
+def create_webhook(name: str, url: str, types: tuple[str, ...]) -> None:
+    """Subscribe a URL to events, and print its signing secret."""
+    from earnest.keyring import KeyRing
+
+    secret, encrypted = KeyRing.configured().new_webhook_secret(name)
+    _query("select from earnest.create_webhook(%s, %s, %s, %s::text[])", name, url, encrypted, list(types))
+    click.echo(secret)
+
+
+@webhooks.command("rotate")
+@click.argument("name")
+@click.option("--overlap-hours", default=24, show_default=True, help="How long the old secret still signs as well.")
+def rotate_webhook_secret(name: str, overlap_hours: int) -> None:
+    """Print a new signing secret for an endpoint."""
+    from earnest.keyring import KeyRing
+
+    secret, encrypted = KeyRing.configured().new_webhook_secret(name)
+    _query("select from earnest.rotate_webhook_secret(%s, %s, %s::integer)", name, encrypted, overlap_hours)
+    click.echo(secret)
+
+
+@webhooks.command("list")
+def list_webhooks() -> None:
+    """Show each endpoint's URL, events and state."""
+    _print_table(
+        _query("""
+            select webhook, url, coalesce(array_to_string(event_types, ','), 'all') as events,
+                coalesce(disabled_reason, 'enabled') as state
+            from earnest.webhooks order by webhook
+        """)
+    )
+
+
+@webhooks.command("delete")
+@click.argument("name")
+def delete_webhook(name: str) -> None:
+    """Remove an endpoint, with what it has not received."""
+    [row] = _query("select * from earnest.delete_webhook(%s)", name)
+    click.echo(f"Deleted {name}, and {row['discarded']} undelivered messages.", err=True)
+
+
+@main.group()
+def telegram() -> None:
+    """Choose how the bot gets its updates."""
+
+
+@telegram.command("set-webhook")
+@click.argument("address")
+def set_telegram_webhook(address: str) -> None:
+    """Have Telegram deliver to the API, whose public https ADDRESS this is."""
+    from earnest_api.routes import TELEGRAM_WEBHOOK
+    from earnest_worker.telegram_in import set_webhook
+
+    url = address.rstrip("/").removesuffix(TELEGRAM_WEBHOOK) + TELEGRAM_WEBHOOK
+    set_webhook(url)
+    click.echo(f"Telegram now delivers updates to {url}.", err=True)
+
+
+@telegram.command("delete-webhook")
+def delete_telegram_webhook() -> None:
+    """Go back to polling by the worker."""
+    from earnest_worker.telegram_in import set_webhook
+
+    set_webhook(None)
+    click.echo("The bot has no webhook. A worker will poll within a minute.", err=True)
+
+
+@main.group()
+def encryption() -> None:
+    """Manage the keys that encrypt stored secrets."""
+
+
+@encryption.command("new-key")
+def new_encryption_key() -> None:
+    """Print a key for EARNEST_ENCRYPTION_KEYS."""
+    from earnest.keyring import new_key
+
+    click.echo(new_key())
+
+
+@encryption.command("rotate")
+def rotate_encryption() -> None:
+    """Encrypt everything again under the first key. The private cluster gets a new one."""
+    from earnest import settings
+    from earnest.rotation import rotate
+
+    click.echo(f"Values encrypted again: {rotate(settings.database_url()):,}")
 
 
 def _query(query: str, *parameters: object) -> list[dict[str, Any]]:

@@ -12,6 +12,10 @@ class EarnestError(Exception):
     """The command line prints this as one message, without a traceback, and exits with 1."""
 
 
+class NotConfigured(EarnestError):
+    """A feature needs a setting that is missing or wrong."""
+
+
 @dataclass(frozen=True)
 class Refusal:
     """An error from the catalogue, `earnest.errors`."""

@@ -1,11 +1,13 @@
-"""What the environment says: EARNEST_DATABASE_URL, EARNEST_HOME and EARNEST_BIND."""
+"""What the environment says about where Earnest runs."""
 
 import atexit
 import os
+import re
 import sys
 from functools import cache
 from pathlib import Path
 
+import click
 from psycopg import ProgrammingError
 from psycopg.conninfo import conninfo_to_dict
 
@@ -22,6 +24,21 @@ def home() -> Path:
 
 def bind() -> Address:
     return Address.parse(os.environ.get("EARNEST_BIND") or "127.0.0.1:8080")
+
+
+def is_on(name: str, *, default: bool) -> bool:
+    try:
+        return bool(click.BOOL(os.environ.get(name) or default))
+    except click.BadParameter:
+        raise EarnestError(f"{name} is {os.environ[name]!r}. Set it to true or false.") from None
+
+
+def cors_origins() -> list[str]:
+    origins = os.environ.get("EARNEST_CORS_ORIGINS", "").lower().replace(",", " ").split()
+    for origin in origins:
+        if not re.fullmatch(r"https?://[^/*?#@]+/?", origin):
+            raise EarnestError(f"EARNEST_CORS_ORIGINS holds {origin!r}. List origins such as https://app.example.")
+    return [origin.rstrip("/") for origin in origins]
 
 
 @cache

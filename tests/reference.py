@@ -14,6 +14,14 @@ _SECTIONS = {
     "ledger": "Ledger",
     "arrivals": "Arrivals",
     "tasks": "Tasks",
+    "end_users": "End users",
+    "events": "Events and webhooks",
+    "outbox": "Outbox",
+    "telegram": "Telegram",
+    "templates": "Templates",
+    "reminders": "Reminders",
+    "broadcasts": "Broadcasts",
+    "lines": "Reaction lines",
     "work": "Work and health",
     "access": "API keys",
     "core": "Installation",
@@ -21,7 +29,7 @@ _SECTIONS = {
 
 
 def _type(field):
-    return field.type.replace("timestamp with time zone", "timestamptz")
+    return field.type.replace("timestamp with time zone", "timestamptz").removesuffix(" without time zone")
 
 
 def _argument(field):
@@ -65,7 +73,7 @@ def sql_reference(conn):
                 parts += _entry(entry)
 
     def blanked(text):
-        return text.replace("%L", "…").replace("%2$s", "…").replace("%s", "…")
+        return text.replace("%L", "…").replace("%2$s", "…").replace("%3$s", "…").replace("%s", "…")
 
     errors = [
         (f"`{e.name}`", e.sqlstate, e.http_status, blanked(e.message), blanked(e.hint))
@@ -85,7 +93,12 @@ def http_reference(conn):
     for route in ROUTES:
         operation = Operation(route, entries[route.target])
         fields = [f"`{f.name}`" + ("?" if f.default else "") for f in [*operation.body, *operation.query]]
-        takes = ["an array"] * bool(route.batch) + ["`Idempotency-Key`"] * operation.needs_key + fields
+        takes = (
+            ["an array"] * bool(route.batch)
+            + ["an object"] * route.whole_body
+            + ["`Idempotency-Key`"] * operation.needs_key
+            + fields
+        )
         target = f"[{route.target}](sql-reference.md#{route.target})"
         rows.append((f"`{route.method} {route.path}`", route.scope, ", ".join(takes), target))
     about = (

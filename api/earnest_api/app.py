@@ -1,6 +1,5 @@
-"""The Falcon application: read the request, run one statement, answer."""
+"""The Falcon application: its routes, and what all of them share."""
 
-import hashlib
 from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
@@ -10,16 +9,24 @@ from urllib.parse import urlsplit
 
 import falcon
 import msgspec
-import psycopg
-from psycopg.errors import ProgramLimitExceeded, StatementTooComplex
 
+from earnest.bot import Bot
 from earnest.catalog import Entry, Error
-from earnest_api.arguments import read_arguments, read_body, read_idempotency_key
-from earnest_api.database import Database
+from earnest.pool import Database
 from earnest_api.openapi import describe
 from earnest_api.operation import Operation
-from earnest_api.problems import Problem, answer_with, as_problem
-from earnest_api.routes import ROUTES
+from earnest_api.problems import answer_with, as_problem
+from earnest_api.responder import Responder
+from earnest_api.routes import ROUTES, TELEGRAM_WEBHOOK
+
+
+class _CorsForEndUsers(falcon.CORSMiddleware[Any, Any]):
+    """An API key has no business in a browser, so no other route is opened to one."""
+
+    def process_response(self, req: falcon.Request, resp: falcon.Response, *outcome: Any) -> None:
+        if req.path == "/v1/me" or req.path.startswith("/v1/me/"):
+            super().process_response(req, resp, *outcome)
+            resp.vary = ["Origin"]
 
 
 class _Request(falcon.Request):
@@ -31,7 +38,10 @@ class _Request(falcon.Request):
         self.path = target if target.startswith("/") else urlsplit(target).path
 
 
-def create_app(database: Database, entries: dict[str, Entry], errors: dict[str, Error]) -> falcon.App[Any, Any]:
+def create_app(
+    database: Database, entries: dict[str, Entry], errors: dict[str, Error], bot: Bot | None, origins: list[str]
+) -> falcon.App[Any, Any]:
+    responder = Responder(database, bot)
     operations = [Operation(route, entries[route.target]) for route in ROUTES]
     openapi = msgspec.json.encode(describe(operations, errors))
 
@@ -51,50 +61,13 @@ def create_app(database: Database, entries: dict[str, Entry], errors: dict[str, 
     responders: dict[str, dict[str, Callable[..., None]]] = defaultdict(dict)
     responders["/healthz"] |= {"on_get": on_health, "on_head": on_health}
     responders["/openapi.json"]["on_get"] = on_openapi
+    responders[TELEGRAM_WEBHOOK]["on_post"] = responder.take_update
     for operation in operations:
-        responders[operation.route.path][f"on_{operation.route.method.lower()}"] = partial(
-            _respond, database, operation
-        )
+        responders[operation.route.path][f"on_{operation.route.method.lower()}"] = partial(responder.respond, operation)
 
-    app = falcon.App(request_type=_Request)
+    cors = [_CorsForEndUsers(origins, expose_headers="Retry-After")] if origins else []
+    app = falcon.App(request_type=_Request, middleware=cors)
     app.add_error_handler((Exception, falcon.HTTPError), on_error)
     for path, methods in responders.items():
         app.add_route(path, SimpleNamespace(**methods))
     return app
-
-
-def _respond(database: Database, operation: Operation, req: falcon.Request, resp: falcon.Response, **path: str) -> None:
-    scheme, _, api_key = req.env.get("HTTP_AUTHORIZATION", "").partition(" ")
-    if scheme.lower() != "bearer":
-        raise Problem("unauthorized")
-    key_digest = hashlib.sha256(api_key.strip().encode("latin-1")).digest()
-
-    try:
-        resp.text = _call(database, operation, key_digest, req, path)
-    except Problem:
-        # Whoever may not make the request hears that first, and not what else was wrong with it.
-        database.answer(b"select earnest.authorize($1, $2)", [key_digest, operation.route.scope])
-        raise
-
-
-def _call(
-    database: Database, operation: Operation, key_digest: bytes, req: falcon.Request, path: dict[str, str]
-) -> str:
-    key = read_idempotency_key(req, operation)
-    body = read_body(req)
-    arguments = read_arguments(operation, path, req.query_string, body)
-    if operation.takes_key:
-        arguments["idempotency_key"] = key
-
-    parameters = [key_digest, *arguments.values()]
-    remembered = operation.remembers and key is not None
-    if remembered:
-        parameters += [key, hashlib.sha256(msgspec.json.encode(arguments)).hexdigest()]
-    try:
-        return database.answer(operation.statement(tuple(arguments), remembered), parameters)
-    except psycopg.DataError as error:
-        # Valid JSON that PostgreSQL cannot hold, such as a NUL or an exponent of a million.
-        raise Problem("invalid_argument", error.diag.message_primary or str(error)) from None
-    except (ProgramLimitExceeded, StatementTooComplex) as error:
-        # psycopg counts these as operational, but no retry would get past them.
-        raise Problem("limit_exceeded", error.diag.message_primary) from None

@@ -5,13 +5,14 @@ from typing import Any
 
 from earnest.catalog import Error, Field
 from earnest_api.operation import Operation
+from earnest_api.routes import TELEGRAM_WEBHOOK
 from earnest_api.sql_types import SQL_TYPES
 
 Json = dict[str, Any]
 
 
 def describe(operations: list[Operation], errors: dict[str, Error]) -> Json:
-    paths: dict[str, Json] = {"/healthz": {"get": _HEALTH}}
+    paths: dict[str, Json] = {"/healthz": {"get": _HEALTH}, TELEGRAM_WEBHOOK: {"post": _TELEGRAM}}
     for operation in operations:
         paths.setdefault(operation.route.path, {})[operation.route.method.lower()] = _operation(operation)
     return {
@@ -20,7 +21,12 @@ def describe(operations: list[Operation], errors: dict[str, Error]) -> Json:
         "security": [{"apiKey": []}],
         "paths": paths,
         "components": {
-            "securitySchemes": {"apiKey": {"type": "http", "scheme": "bearer"}},
+            "securitySchemes": {
+                "apiKey": {"type": "http", "scheme": "bearer"},
+                "userToken": {"type": "http", "scheme": "bearer"},
+                "initData": {"type": "http", "scheme": "tma"},
+                "telegram": {"type": "apiKey", "in": "header", "name": "X-Telegram-Bot-Api-Secret-Token"},
+            },
             "schemas": {"Problem": _problem(errors)},
         },
     }
@@ -42,6 +48,14 @@ _HEALTH = {
     "responses": _responses({"type": "object", "properties": {"status": {"const": "ok"}}}),
 }
 
+_TELEGRAM = {
+    "operationId": "telegram_webhook",
+    "description": 'Where Telegram delivers updates after "earnest telegram set-webhook".',
+    "security": [{"telegram": []}],
+    "requestBody": {"required": True, "content": {"application/json": {"schema": {"type": "object"}}}},
+    "responses": _responses({"type": "object", "properties": {"stored": {"type": "boolean"}}}),
+}
+
 
 def _operation(operation: Operation) -> Json:
     route = operation.route
@@ -54,13 +68,17 @@ def _operation(operation: Operation) -> Json:
         parameters.append(_parameter("Idempotency-Key", "header", key))
 
     described = {
-        "operationId": route.target,
+        "operationId": route.name,
         "description": f"{operation.entry.description} Scope: {route.scope}.",
         "tags": [route.scope],
         "parameters": parameters,
         "responses": _responses(_answer(operation)),
     }
-    if route.batch:
+    if operation.caller:
+        described["security"] = [{"userToken": []}, {"initData": []}]
+    if route.whole_body:
+        described["requestBody"] = _body({"type": "object"}, True)
+    elif route.batch:
         fields = [Field(name.rstrip("?"), type, "null" if "?" in name else None) for name, type in route.batch.items()]
         described["requestBody"] = _body({"type": "array", "maxItems": 10_000, "items": _arguments(fields)}, True)
     elif operation.body:
@@ -91,7 +109,9 @@ def _arguments(fields: list[Field]) -> Json:
 
 
 def _answer(operation: Operation) -> Json:
-    properties = {column.name: _or_null(SQL_TYPES[column.type].schema) for column in operation.entry.columns}
+    properties = {
+        column.name.removeprefix("sealed_"): _or_null(SQL_TYPES[column.type].schema) for column in operation.columns
+    }
     if operation.entry.returns_rows:
         properties = {"items": {"type": "array", "items": _object(properties)}}
     if operation.route.cursor:

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from earnest.catalog import Entry, Field
-from earnest_api.routes import Route
+from earnest_api.routes import END_USER, Route
 from earnest_api.sql_types import SQL_TYPES
 
 
@@ -15,16 +15,25 @@ class Operation:
     def __init__(self, route: Route, entry: Entry) -> None:
         self.route = route
         self.entry = entry
-        arguments = {argument.name: argument for argument in entry.arguments}
+        arguments = {argument.name: argument for argument in entry.arguments if argument.name not in route.hidden}
         first = next(iter(arguments), "")
         placeholders = re.findall(r"{(\w+)}", route.path)
 
+        self.caller = arguments.pop(first) if route.scope == END_USER else None
         self.path = {name: arguments.pop(first if name == "user" else name) for name in placeholders}
-        self.batch = arguments.pop(first) if route.batch else None
+        self.batch = arguments.pop(first) if route.batch or route.whole_body else None
         self.takes_key = arguments.pop("idempotency_key", None) is not None
         self.needs_key = self.takes_key or route.needs_key
+        self.makes_secret = arguments.pop("secret_encrypted", None) is not None
+        self.takes_bot = "bot_id" in arguments
+        if self.takes_bot:
+            arguments["bot_id"] = msgspec.structs.replace(arguments["bot_id"], default="the configured bot's")
         # A batch of postings has a key on each item, and its answer names too many users to be erased with one.
-        self.remembers = entry.writes and not self.takes_key and "idempotency_key" not in (route.batch or {})
+        self.remembers = entry.writes and not (
+            self.takes_key or route.forgets or self.caller or "idempotency_key" in (route.batch or {})
+        )
+        self.columns = [column for column in entry.columns if column.name in (route.columns or [column.name])]
+        self.sealed = [column.name for column in self.columns if column.name.startswith("sealed_")]
         in_body = route.method in ("POST", "PUT") and not self.batch
         self.body = list(arguments.values()) if in_body else []
         self.query = [] if in_body else list(arguments.values())
@@ -35,7 +44,7 @@ class Operation:
         return msgspec.json.Decoder(_struct(self.body))
 
     def statement(self, names: tuple[str, ...], remembered: bool) -> bytes:
-        """Takes the key's digest, the named arguments and, if remembered, the idempotency key and the request."""
+        """Takes the caller's credential, the named arguments and, if remembered, the key and the request."""
         if (names, remembered) not in self._statements:
             answer = f"({self._answer(names)})"
             if remembered:
@@ -44,22 +53,24 @@ class Operation:
                     f"coalesce(earnest.recall_answer({record}, ${len(names) + 3}::text),"
                     f" earnest.remember_answer({record}, {answer}))"
                 )
-            # The subquery is evaluated only once the CASE reaches it, so nothing runs for a key that is refused.
-            self._statements[names, remembered] = (
-                f"select case when earnest.authorize($1, '{self.route.scope}') then {answer}::text end".encode()
-            )
+            if not self.caller:
+                # The subquery is evaluated only once the CASE reaches it, so nothing runs for a key that is refused.
+                answer = f"case when earnest.authorize($1, '{self.route.scope}') then {answer} end"
+            self._statements[names, remembered] = f"select {answer}::text".encode()
         return self._statements[names, remembered]
 
     def _answer(self, names: tuple[str, ...]) -> str:
         entry = self.entry
         types = {argument.name: argument.type for argument in entry.arguments}
         values = {name: f"${place}::{types[name]}" for place, name in enumerate(names, 2)}
+        if self.caller:
+            values[self.caller.name] = "(select earnest.authorize_user($1::jsonb))"
         arguments = ", ".join(f'"{name}" => {value}' for name, value in values.items())
         source = f"earnest.{entry.name}" if entry.kind == "view" else f"earnest.{entry.name}({arguments})"
         aliases = ", ".join(f'"{column.name}"' for column in entry.columns)
         columns = ", ".join(
             SQL_TYPES[column.type].to_json.format(f'r."{column.name}"') + f' as "{column.name}"'
-            for column in entry.columns
+            for column in self.columns
         )
         # No column's name starts with an underscore, so none can be taken for the row.
         rows = f"(select {columns} from {source} r ({aliases})) _row"

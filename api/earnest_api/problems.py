@@ -9,7 +9,7 @@ import msgspec
 import psycopg
 
 from earnest.catalog import Error
-from earnest.errors import read_refusal
+from earnest.errors import NotConfigured, read_refusal
 
 _log = logging.getLogger("earnest.api")
 
@@ -25,6 +25,8 @@ class Problem(Exception):
 def as_problem(error: Exception) -> Problem:
     if isinstance(error, Problem):
         return error
+    if isinstance(error, NotConfigured):
+        return Problem("not_configured", str(error))
     if isinstance(error, falcon.HTTPRouteNotFound):
         return Problem("unknown_route")
     if isinstance(error, falcon.HTTPMethodNotAllowed):
@@ -48,6 +50,8 @@ def answer_with(resp: falcon.Response, problem: Problem, error: Error) -> None:
         resp.set_header("WWW-Authenticate", "Bearer")
     elif error.http_status == HTTPStatus.SERVICE_UNAVAILABLE:
         resp.retry_after = 1
+    elif error.http_status == HTTPStatus.TOO_MANY_REQUESTS:
+        resp.retry_after = 60
     resp.data = encode(problem, error)
 
 

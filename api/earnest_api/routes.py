@@ -11,12 +11,30 @@ class Route:
     """`{user}` fills the function's first argument, and any other placeholder the argument of its name."""
     target: str
     scope: str
+    """Of an API key, or END_USER: then the function's first argument is whoever is calling."""
     cursor: str | None = None
     """Of a paged list: the column whose last value asks for the next page."""
     batch: dict[str, str] | None = None
     """Where the body is an array, passed whole as the first argument: its items' fields, for OpenAPI."""
     needs_key: bool = False
     """Moves money, though its function takes no idempotency key."""
+    whole_body: bool = False
+    """The body is an object, passed whole as the first argument."""
+    columns: tuple[str, ...] | None = None
+    """The only ones that the caller may see."""
+    hidden: tuple[str, ...] = ()
+    """Arguments that the caller may not give."""
+    forgets: bool = False
+    """The answer is a secret, so it is not kept for a repeat."""
+
+    @property
+    def name(self) -> str:
+        return f"my_{self.target}" if self.scope == END_USER else self.target
+
+
+END_USER = "end user"
+TELEGRAM_WEBHOOK = "/v1/telegram/webhook"
+"""Not in the table: Telegram proves itself with a header of its own."""
 
 
 _SAMPLE = {
@@ -40,6 +58,9 @@ _GRANT = {
     "post_at?": "timestamp with time zone",
     "void_at?": "timestamp with time zone",
 }
+
+_PROFILE = ("user_ref", "display_name", "language", "timezone", "muted", "quiet_from", "quiet_until", "joined_at")
+_OWN_LINE = ("id", "kind", "state", "currency", "amount", "balance", "posted_at", "reason")
 
 ROUTES = (
     Route("GET", "/v1/users", "list_users", "read", cursor="user_ref"),
@@ -78,6 +99,49 @@ ROUTES = (
     Route("GET", "/v1/users/{user}/tasks", "user_tasks", "read", cursor="task"),
     Route("GET", "/v1/users/{user}/tasks/{task}", "task_progress", "read"),
     Route("POST", "/v1/users/{user}/tasks/{task}/claims", "claim_task", "claims"),
+    Route("PUT", "/v1/tasks/{task}", "update_task", "admin"),
+    Route("PUT", "/v1/users/{user}/preferences", "set_preferences", "users"),
+    Route("POST", "/v1/users/{user}/tokens", "create_user_token", "users", forgets=True),
+    Route("GET", "/v1/me", "get_user", END_USER, columns=_PROFILE),
+    Route("PUT", "/v1/me", "set_preferences", END_USER, columns=_PROFILE),
+    Route("GET", "/v1/me/balances", "balances", END_USER),
+    Route("GET", "/v1/me/statement", "statement", END_USER, cursor="id", columns=_OWN_LINE, hidden=("reference",)),
+    Route("GET", "/v1/me/tasks", "shown_tasks", END_USER, cursor="task"),
+    Route("POST", "/v1/me/tasks/{task}/claims", "claim_open_task", END_USER),
+    Route("GET", "/v1/me/samples/{kind}/totals", "daily_totals", END_USER),
+    Route("GET", "/v1/me/just-in", "just_in", END_USER),
+    Route("GET", "/v1/feed", "posting_feed", "read", cursor="cursor"),
+    Route("GET", "/v1/event-types", "event_types", "read"),
+    Route("GET", "/v1/webhooks", "webhooks", "admin"),
+    Route("POST", "/v1/webhooks", "create_webhook", "admin"),
+    Route("PUT", "/v1/webhooks/{webhook}", "update_webhook", "admin"),
+    Route("DELETE", "/v1/webhooks/{webhook}", "delete_webhook", "admin"),
+    Route("POST", "/v1/webhooks/{webhook}/secrets", "rotate_webhook_secret", "admin"),
+    Route("POST", "/v1/users/{user}/messages", "send_message", "messages"),
+    Route("POST", "/v1/telegram/updates", "record_telegram_update", "messages", whole_body=True),
+    Route("GET", "/v1/messages/{id}", "get_message", "read"),
+    Route("POST", "/v1/messages/{id}/retry", "retry_message", "admin"),
+    Route("GET", "/v1/dead-messages", "list_dead_messages", "admin", cursor="id"),
+    Route("POST", "/v1/dead-messages/retry", "retry_dead_messages", "admin"),
+    Route("GET", "/v1/templates", "templates", "admin"),
+    Route("PUT", "/v1/templates/{template}", "save_template", "admin"),
+    Route("GET", "/v1/templates/{template}/versions", "template_history", "admin"),
+    Route("POST", "/v1/templates/{template}/preview", "preview_template", "admin"),
+    Route("POST", "/v1/templates/{template}/rollback", "roll_back_template", "admin"),
+    Route("GET", "/v1/reminders", "reminders", "admin"),
+    Route("POST", "/v1/reminders", "create_reminder", "admin"),
+    Route("DELETE", "/v1/reminders/{reminder}", "stop_reminder", "admin"),
+    Route("GET", "/v1/broadcasts", "list_broadcasts", "admin", cursor="broadcast"),
+    Route("POST", "/v1/broadcasts", "create_broadcast", "admin"),
+    Route("GET", "/v1/broadcasts/{broadcast}", "get_broadcast", "admin"),
+    Route("GET", "/v1/broadcasts/{broadcast}/count", "count_broadcast", "admin"),
+    Route("POST", "/v1/broadcasts/{broadcast}/test", "test_broadcast", "admin"),
+    Route("POST", "/v1/broadcasts/{broadcast}/start", "start_broadcast", "admin"),
+    Route("POST", "/v1/broadcasts/{broadcast}/pause", "pause_broadcast", "admin"),
+    Route("POST", "/v1/broadcasts/{broadcast}/resume", "resume_broadcast", "admin"),
+    Route("POST", "/v1/broadcasts/{broadcast}/cancel", "cancel_broadcast", "admin"),
+    Route("GET", "/v1/settings", "get_settings", "admin"),
+    Route("PUT", "/v1/settings", "configure", "admin"),
     Route("GET", "/v1/status", "status", "admin"),
     Route("GET", "/v1/reconciliation", "reconcile", "admin"),
     Route("POST", "/v1/set-aside/retry", "retry_set_aside", "admin"),

@@ -12,11 +12,12 @@ from gunicorn.app.base import BaseApplication
 from gunicorn.http.errors import LimitRequestHeaders, LimitRequestLine, ParseException
 from gunicorn.workers.gthread import ThreadWorker
 
-from earnest import catalog
+from earnest import catalog, settings
+from earnest.bot import Bot
 from earnest.database import connect
 from earnest.installer import require_installed
+from earnest.pool import Database
 from earnest_api.app import create_app
-from earnest_api.database import Database
 from earnest_api.problems import Problem, encode
 
 THREADS = 8
@@ -61,7 +62,7 @@ class Gunicorn(BaseApplication):  # type: ignore[misc]
         super().__init__()
 
     def load_config(self) -> None:
-        settings = {
+        options = {
             "bind": self._bind,
             # At most 32 connections by default, well within a server's usual 100.
             "workers": int(os.environ.get("WEB_CONCURRENCY") or min(os.cpu_count() or 1, 4)),
@@ -73,7 +74,7 @@ class Gunicorn(BaseApplication):  # type: ignore[misc]
             "loglevel": "warning",
             "control_socket_disable": True,
         }
-        for name, value in settings.items():
+        for name, value in options.items():
             self.cfg.set(name, value)
 
     def load(self) -> Any:
@@ -85,6 +86,5 @@ def serve(url: str, bind: str) -> None:
         require_installed(conn)
         entries, errors = catalog.read_entries(conn), catalog.read_errors(conn)
     logging.basicConfig(format="%(asctime)s %(name)s: %(message)s")
-    # The pool reports each lost connection and each attempt at a new one; a request's own failure is enough.
-    logging.getLogger("psycopg.pool").setLevel(logging.ERROR)
-    Gunicorn(lambda: create_app(Database(url, THREADS), entries, errors), bind, errors).run()
+    bot, origins = Bot.configured(), settings.cors_origins()
+    Gunicorn(lambda: create_app(Database(url, "api", THREADS), entries, errors, bot, origins), bind, errors).run()

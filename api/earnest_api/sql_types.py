@@ -26,6 +26,8 @@ def _integer(bits: int) -> SqlType:
     )
 
 
+_TIME_OF_DAY = r"^([01]?[0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9])?$"
+
 SQL_TYPES = {
     "text": SqlType(str, {"type": "string"}),
     "boolean": SqlType(bool, {"type": "boolean"}),
@@ -34,6 +36,10 @@ SQL_TYPES = {
     "bigint": _integer(64),
     "uuid": SqlType(UUID, {"type": "string", "format": "uuid"}),
     "date": SqlType(date, {"type": "string", "format": "date"}),
+    "time without time zone": SqlType(
+        Annotated[str, msgspec.Meta(pattern=_TIME_OF_DAY)], {"type": "string", "pattern": _TIME_OF_DAY}
+    ),
+    "text[]": SqlType(list[str], {"type": "array", "items": {"type": "string"}}),
     "jsonb": SqlType(msgspec.Raw, {"type": "object"}),
     # A string, because many JSON readers round a number to 53 bits.
     "numeric": SqlType(

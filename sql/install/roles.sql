@@ -25,23 +25,30 @@ $$;
 -- Who may use what. earnest_admin may use everything in the schema earnest, and what is not listed is for it alone.
 do $$
 declare
-    c_reading constant text[] := '{
-        errors, installation, status, steps, queues, jobs, set_aside_rows, reconcile,
-        users, get_user, list_users,
-        currencies, transactions, wallet_account_balances, wallet_user_balances, balance, balances, system_balances,
-        statement, get_transaction, find_transactions, pending_transactions,
-        samples, sample_kinds, arrival_reactions, list_samples, daily_totals, just_in,
-        tasks, task_completions, list_tasks, task_progress, user_tasks
-    }';
+    -- All that only reads, but for what holds secrets, even hashed or encrypted.
+    c_reading constant text[] := array(
+        select c.relname from pg_class c where c.relnamespace = 'earnest'::regnamespace and c.relkind = 'v'
+        union
+        select p.proname from pg_proc p where p.pronamespace = 'earnest'::regnamespace and p.provolatile <> 'v'
+        except
+        select unnest('{api_keys, sealed_values, due_webhooks}'::name[])
+    );
     c_serving constant text[] := '{
-        authorize, recall_answer, remember_answer,
-        upsert_user, suspend_user, unsuspend_user, erase_user,
+        authorize, recall_answer, remember_answer, authorize_user, admit_user, configure, retry_set_aside,
+        upsert_user, set_preferences, suspend_user, unsuspend_user, erase_user, create_user_token,
         create_currency, grant_reward, grant_rewards, spend, transfer, record_opening_balance,
         post_pending, void_pending, refund, reverse_transaction,
         record_arrivals, retract_sample, set_sample_kind,
-        create_task, claim_task, retry_set_aside
+        create_task, update_task, claim_task, claim_open_task,
+        retry_message, retry_dead_messages, create_webhook, update_webhook, rotate_webhook_secret, delete_webhook,
+        send_message, record_telegram_update, save_template, roll_back_template, create_reminder, stop_reminder,
+        create_broadcast, test_broadcast, start_broadcast, pause_broadcast, resume_broadcast, cancel_broadcast
     }';
-    c_working constant text[] := '{errors, installation, steps, run_step, work}';
+    c_working constant text[] := '{
+        errors, installation, steps, run_step, work, due_webhooks, claim_webhooks, settle_webhooks,
+        hold_telegram_polling, record_telegram_update, claim_telegram_call, settle_telegram_call,
+        offer_line_writer, claim_line, settle_line
+    }';
     v_role record;
     v_object installed_objects;
 begin
@@ -61,7 +68,7 @@ begin
     loop
         execute format('grant usage on schema earnest to %I', v_role.name);
         -- A view calls a function with its reader's rights. With none on the schema, they cannot call it themselves.
-        execute format('grant execute on function clock, edited_objects to %I', v_role.name);
+        execute format('grant execute on function clock, edited_objects, sealed to %I', v_role.name);
         for v_object in
             select * from installed_objects i
             where starts_with(i.name, 'earnest.') and (substr(i.name, 9) = any (v_role.objects)) is not false

@@ -1,8 +1,13 @@
-"""Runs the database's steps and jobs, a batch of each in turn, so that a backlog in one starves no other."""
+"""Runs the database's steps and jobs, a batch of each in turn, so that a backlog in one starves no other.
 
+Effects run beside them in a thread of their own, so that no step waits for the outside.
+"""
+
+import asyncio
 import logging
 import signal
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 import psycopg
@@ -11,19 +16,16 @@ from psycopg.errors import DeadlockDetected, SerializationFailure
 from earnest.database import Connection, connect, settle_in
 from earnest.errors import EarnestError
 from earnest.installer import require_installed
+from earnest_worker.effects import Effects
+from earnest_worker.state import SECONDS_IDLE, State
 
-_SECONDS_IDLE = 0.2
 _SECONDS_TO_RECONNECT = 1
-
-_log = logging.getLogger("earnest.worker")
 
 
 @dataclass
-class _Worker:
+class _Steps:
     url: str
-    stopping: bool = False
-    failures: dict[str, str] = field(default_factory=dict)
-    """The standing error of each step that fails as a whole, so that it is logged once and not at every try."""
+    state: State
     resting_until: dict[str, float] = field(default_factory=dict)
 
     def open(self) -> Connection:
@@ -34,7 +36,7 @@ class _Worker:
     def drain(self, conn: Connection) -> None:
         """Until a whole round finds nothing to do."""
         steps = [name for (name,) in conn.execute("select name from earnest.steps")]
-        while sum(self._run_step(conn, step) for step in steps if not self.stopping):
+        while sum(self._run_step(conn, step) for step in steps if not self.state.stopping):
             pass
 
     def _run_step(self, conn: Connection, step: str) -> bool:
@@ -49,45 +51,56 @@ class _Worker:
         except psycopg.Error as error:
             if conn.broken or isinstance(error, psycopg.errors.ReadOnlySqlTransaction):
                 raise
-            self._note_failure(step, error)
+            self.state.note_failure(step, error)
             # One that is slow to fail, as when it waits for a lock, must leave most of the time to the others.
             self.resting_until[step] = started + max(1, 5 * (time.monotonic() - started))
             return False
-        self.failures.pop(step, None)
+        self.state.failures.pop(step, None)
         return bool(handled)
 
     def poll(self) -> None:
-        while not self.stopping:
+        while not self.state.stopping:
             try:
                 with self.open() as conn:
-                    if self.failures.pop("the database", None):
-                        _log.warning("The database is back")
-                    while not self.stopping:
+                    self.state.note_success("the database")
+                    while not self.state.stopping:
                         self.drain(conn)
-                        time.sleep(_SECONDS_IDLE)
+                        time.sleep(SECONDS_IDLE)
             except psycopg.Error as error:
-                self._note_failure("the database", error)
+                self.state.note_failure("the database", error)
                 time.sleep(_SECONDS_TO_RECONNECT)
-
-    def _note_failure(self, subject: str, error: psycopg.Error) -> None:
-        message = error.diag.message_primary or str(error).partition("\n")[0]
-        if self.failures.get(subject) != message:
-            _log.error("%s failed: %s", subject, message)
-        self.failures[subject] = message
 
 
 def run(url: str, *, once: bool) -> None:
-    """SIGTERM and SIGINT let the current batch finish."""
+    """SIGTERM and SIGINT let the current batch, and the calls that are under way, finish."""
     logging.basicConfig(format="%(asctime)s %(name)s: %(message)s")
-    worker = _Worker(url)
+    state = State()
+    steps = _Steps(url, state)
     for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, lambda *_: setattr(worker, "stopping", True))
+        signal.signal(number, lambda *_: state.stop())
 
-    with worker.open() as conn:
+    with steps.open() as conn:
         require_installed(conn)
+    with Effects(url, state) as effects:
         if once:
-            worker.drain(conn)
-    if not once:
-        worker.poll()
-    elif worker.failures:
-        raise EarnestError(f"These steps failed: {', '.join(worker.failures)}.")
+            _run_once(steps, effects)
+            return
+        with ThreadPoolExecutor(1) as thread:
+            # A bug in either half stops the other, rather than leave a worker that does half its job.
+            carrying = thread.submit(asyncio.run, effects.run(once=False))
+            carrying.add_done_callback(lambda _: state.stop())
+            try:
+                steps.poll()
+            finally:
+                state.stop()
+            carrying.result()
+
+
+def _run_once(steps: _Steps, effects: Effects) -> None:
+    """An effect can make work for a step, as an update does, and a step for an effect."""
+    with steps.open() as conn:
+        steps.drain(conn)
+        while asyncio.run(effects.run(once=True)):
+            steps.drain(conn)
+    if steps.state.failures:
+        raise EarnestError(f"These steps failed: {', '.join(steps.state.failures)}.")

@@ -3,10 +3,9 @@ returns text
 language plpgsql security definer set search_path = earnest_private, pg_temp
 as $$
 declare
-    -- gen_random_uuid() is the server's strong source of randomness, which setseed() does not reach.
-    v_key text := 'earnest_' || replace(gen_random_uuid()::text || gen_random_uuid()::text, '-', '');
+    v_key text := 'earnest_' || random_secret();
     v_scopes text[] := array(
-        select distinct checked_choice('scope', s, 'read', 'users', 'arrivals', 'postings', 'claims', 'admin')
+        select distinct checked_choice('scope', s, 'read', 'users', 'arrivals', 'postings', 'claims', 'messages', 'admin')
         from unnest(coalesce(scopes, '{read, users, arrivals, postings, claims}')) s
         order by 1
     );
@@ -24,4 +23,4 @@ $$;
 
 comment on function earnest.create_api_key is
     'Makes an API key and returns it, this once. The scopes default to a back end''s: read, users, arrivals, postings '
-    'and claims. The scope admin allows everything.';
+    'and claims. The scope messages sends them, and admin allows everything.';

@@ -29,19 +29,7 @@ comment on function earnest.recall_answer is
 
 create or replace function earnest_private.clean_up_idempotency_records()
 returns integer
-language plpgsql
+language sql
 as $$
-declare
-    v_before timestamptz := clock() - interval '720 hours';
-    v_count integer;
-begin
-    delete from idempotency_records r
-    where (r.scope, r.actor, r.key_digest) in (
-        select o.scope, o.actor, o.key_digest from idempotency_records o
-        where o.created_at < v_before order by o.created_at limit 1000
-        for update skip locked
-    );
-    get diagnostics v_count = row_count;
-    return v_count;
-end;
+    select delete_old('idempotency_records', 'created_at < $1', '720 hours');
 $$;

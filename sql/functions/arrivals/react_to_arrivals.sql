@@ -58,18 +58,29 @@ language plpgsql
 as $$
 declare
     v_arrivals arrival_queue[];
+    v_reactions arrival_reactions[];
 begin
     with taken as (delete from arrival_queue q where q.id = any (p_ids) returning q)
     select array_agg(t.q) into v_arrivals from taken t;
 
-    insert into arrival_reactions (user_id, kind, local_date, occurred_at, ref_id, created_at)
-    select distinct on (a.user_id, a.kind, a.arrived_on)
-        a.user_id, a.kind, a.arrived_on, a.occurred_at, a.ref, a.arrived_at
-    from unnest(v_arrivals) a
-    where a.salient and (select u.erased_at is null from users u where u.id = a.user_id)
-    order by a.user_id, a.kind, a.arrived_on, a.arrived_at, a.id
-    on conflict (user_id, kind, local_date) do nothing;
+    with won as (
+        insert into arrival_reactions as r (user_id, kind, local_date, occurred_at, ref_id, created_at)
+        select distinct on (a.user_id, a.kind, a.arrived_on)
+            a.user_id, a.kind, a.arrived_on, a.occurred_at, a.ref, a.arrived_at
+        from unnest(v_arrivals) a
+        where a.salient and (select u.erased_at is null from users u where u.id = a.user_id)
+        order by a.user_id, a.kind, a.arrived_on, a.arrived_at, a.id
+        on conflict (user_id, kind, local_date) do nothing
+        returning r
+    )
+    select array_agg(w.r) into v_reactions from won w;
 
+    perform emit_event('arrival.reacted', r.id::text, r.user_id, jsonb_build_object(
+        'id', r.id, 'user_ref', (select u.user_ref from users u where u.id = r.user_id), 'kind', r.kind,
+        'local_date', r.local_date, 'occurred_at', rfc3339(r.occurred_at), 'ref', r.ref_id
+    ))
+    from unnest(v_reactions) r where may_have_subscribers();
+    perform request_lines(v_reactions);
     perform complete_arrival_tasks(v_arrivals);
 end;
 $$;

@@ -88,3 +88,35 @@ as $$
         else fail('invalid_argument', p_field, 'a day of the years 1 to 9999', to_jsonb(p_date) #>> '{}')::date
     end;
 $$;
+
+create or replace function earnest_private.is_language(p_language text)
+returns boolean
+language sql immutable
+as $$
+    select p_language collate "C" ~* '^[a-z]{2,3}([-_][a-z0-9]{2,8}){0,3}$';
+$$;
+
+create or replace function earnest_private.checked_language(p_language text)
+returns text
+language sql
+as $$
+    select case
+        when not is_language(p_language) then fail('invalid_argument', 'language', 'a tag such as en or pt-br', p_language)
+        else translate(lower(p_language collate "C"), '_', '-')
+    end;
+$$;
+
+create or replace function earnest_private.checked_days(p_field text, p_days integer)
+returns integer
+language sql
+as $$
+    select case when p_days is not null then checked_range(p_field, p_days, 1, 3660)::integer end;
+$$;
+
+create or replace function earnest_private.require_both_ends(p_quiet_from time, p_quiet_until time)
+returns text
+language sql
+as $$
+    select case when num_nulls(p_quiet_from, p_quiet_until) = 1
+        then fail('missing_argument', 'each of quiet_from and quiet_until') end;
+$$;

@@ -16,3 +16,11 @@ as $$
         'hex'
     )::uuid;
 $$;
+
+-- 244 bits from the server's strong source of randomness, which setseed() does not reach.
+create or replace function earnest_private.random_secret()
+returns text
+language sql
+as $$
+    select replace(gen_random_uuid()::text || gen_random_uuid()::text, '-', '');
+$$;

@@ -55,6 +55,7 @@ values
         'Report more samples. The worker pays when the total is reached.'),
     ('budget_exhausted', 'EA406', 409, 'the budget of the task %L has no room for another reward',
         'Create a new task to pay more.'),
+    ('task_not_open', 'EA407', 403, 'the task %L is not open to claims by users', 'It pays when its total is reached.'),
     -- EA5: the worker
     ('unknown_step', 'EA501', 404, 'there is no step or job %L', 'The view earnest.steps lists them.'),
     -- EA6: API keys and HTTP
@@ -71,7 +72,32 @@ values
     ('method_not_allowed', 'EA609', 405, 'the route does not take this method', 'See the Allow header.'),
     ('database_unavailable', 'EA610', 503, 'the database is away or busy',
         'The request may or may not have taken effect. Repeat it, with the same Idempotency-Key.'),
-    ('internal_error', 'EA611', 500, 'Earnest failed to answer', 'The API''s log has the cause.');
+    ('internal_error', 'EA611', 500, 'Earnest failed to answer', 'The API''s log has the cause.'),
+    ('unauthorized_user', 'EA612', 401, 'the token or initData is missing, not valid or expired',
+        'Send "Authorization: tma INITDATA", or "Bearer" and a token that the back end has asked for.'),
+    ('too_many_writes', 'EA613', 429, 'a user may make %s changes a minute', 'Wait for the next minute.'),
+    ('not_configured', 'EA614', 409, '%s', 'Set it in the environment of the API and the workers.'),
+    -- EA7: effects
+    ('unknown_message', 'EA701', 404, 'there is no message %L', 'Messages are kept for 30 days.'),
+    ('not_retryable', 'EA702', 409, 'the message %s is %s', 'Only a dead message or an unknown one is retried.'),
+    ('unknown_webhook', 'EA703', 404, 'there is no webhook %L', 'The view earnest.webhooks lists them.'),
+    ('webhook_exists', 'EA704', 409, 'the webhook %L already exists', 'Change it with update_webhook.'),
+    ('invalid_url', 'EA705', 422, 'url must be http or https, with no password, space or fragment, in 2,000 characters',
+        'Have the receiver check the signature instead of a password.'),
+    ('no_telegram_id', 'EA706', 409, 'the user %L has no Telegram id', 'Set one with upsert_user.'),
+    ('invalid_text', 'EA707', 422, 'Telegram would refuse this text: %s',
+        'Its HTML has the tags a, b, i, u, s, code, pre, blockquote and tg-spoiler. A new line is just a new line.'),
+    ('unknown_template', 'EA708', 404, 'there is no template %L', 'The view earnest.templates lists them.'),
+    ('unknown_variable', 'EA709', 422, 'the template %L has no {%s}', 'It has {%3$s}.'),
+    ('unknown_template_version', 'EA710', 404, 'the template %L has no version %s in %L', 'template_history lists them.'),
+    ('unknown_reminder', 'EA711', 404, 'there is no reminder %L', 'The view earnest.reminders lists them.'),
+    ('reminder_exists', 'EA712', 409, 'the reminder %L already exists, on other terms',
+        'Change its text with save_template. For anything else, stop it first.'),
+    ('unknown_broadcast', 'EA713', 404, 'there is no broadcast %L', 'The view earnest.broadcasts lists them.'),
+    ('broadcast_exists', 'EA714', 409, 'the broadcast %L already exists',
+        'Change its text with save_template, or choose another name.'),
+    ('wrong_broadcast_state', 'EA715', 409, 'the broadcast %L is %s',
+        'A draft is started; a scheduled or sending one is paused; a paused one is resumed.');
 
 comment on view earnest.errors is
     'Every refusal. Its message reads "name: text", and for an item of a batch "name: item N: text".';

@@ -82,6 +82,7 @@ begin
         perform carry_debts(v_wallet.user_id) where is_erased(v_wallet);
     end if;
 
+    perform announce_transaction(t.id) from with_refunds(p_transaction.id) t where may_have_subscribers();
     v_posting.state := p_state::text;
     v_posting.replayed := false;
     return v_posting;

@@ -68,17 +68,19 @@ begin
         perform record_notes(v_id, p_from, p_to, p_memo, p_metadata);
     end if;
 
-    if p_pending then
-        return row(
-            v_public_id, p_kind, 'pending', p_from.user_ref, p_to.user_ref, p_to.currency, v_amount, null, v_now, false
-        )::earnest.posting;
+    if not p_pending then
+        insert into ledger_entries (transaction_id, created_at, account_id, amount, balance_after)
+        select v_id, v_now, e.*
+        from entries_of(p_from.account_id, p_from.balance, p_to.account_id, p_to.balance, v_amount) e;
+    end if;
+    if may_have_subscribers() then
+        perform announce_transaction(v_id);
     end if;
 
-    insert into ledger_entries (transaction_id, created_at, account_id, amount, balance_after)
-    select v_id, v_now, e.* from entries_of(p_from.account_id, p_from.balance, p_to.account_id, p_to.balance, v_amount) e;
     return row(
-        v_public_id, p_kind, 'posted', p_from.user_ref, p_to.user_ref, p_to.currency, v_amount,
-        coalesce(p_from.balance - v_amount, p_to.balance + v_amount), v_now, false
+        v_public_id, p_kind, case when p_pending then 'pending' else 'posted' end, p_from.user_ref, p_to.user_ref,
+        p_to.currency, v_amount,
+        case when not p_pending then coalesce(p_from.balance - v_amount, p_to.balance + v_amount) end, v_now, false
     )::earnest.posting;
 end;
 $$;

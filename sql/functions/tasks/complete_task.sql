@@ -34,7 +34,31 @@ begin
     select a.id, p_user.id, p_task.id, p_period, v_posting.created_at, v_window_ends_at, v_posting.id, p_claim_key_digest
     from attempt a;
 
+    if p_user.telegram_id is not null or may_have_subscribers() then
+        perform announce_completion(p_task, p_user, p_period, v_posting);
+    end if;
     return describe_claim(p_task, v_posting, v_window_ends_at);
+end;
+$$;
+
+create or replace function earnest_private.announce_completion(
+    p_task earnest_private.tasks,
+    p_user earnest_private.users,
+    p_period date,
+    p_posting earnest.posting
+)
+returns void
+language plpgsql
+as $$
+declare
+    v_facts jsonb := jsonb_build_object(
+        'user_ref', p_user.user_ref, 'task', p_task.name, 'period', nullif(p_period, '-infinity'),
+        'transaction_id', p_posting.id, 'currency', p_posting.currency, 'amount', p_posting.amount::text,
+        'balance', p_posting.balance::text
+    );
+begin
+    perform emit_event('task.completed', p_posting.id::text, p_user.id, v_facts);
+    perform notify(p_user.id, p_posting.id::text, jsonb_build_object('template', 'task_paid', 'values', v_facts), '24 hours');
 end;
 $$;
 

@@ -7,7 +7,8 @@ create or replace function earnest.create_task(
     arrival_kind text default null,
     min_total numeric default null,
     late_days integer default null,
-    starts_on date default null
+    starts_on date default null,
+    open_to_users boolean default false
 )
 returns earnest.tasks
 language plpgsql security definer set search_path = earnest_private, pg_temp
@@ -22,6 +23,7 @@ begin
     v_new.amount := checked_amount('amount', amount, v_currency.code, v_currency.decimals);
     v_new.repeats := checked_choice('repeats', coalesce(repeats, 'once'), 'once', 'daily', 'weekly', 'monthly');
     v_new.starts_on := checked_date('starts_on', starts_on);
+    v_new.open_to_users := open_to_users is true;
     if budget is not null then
         v_new.budget := checked_amount('budget', budget, v_currency.code, v_currency.decimals);
     end if;
@@ -34,10 +36,11 @@ begin
         end if;
     end if;
 
-    insert into tasks (name, currency, amount, repeats, budget, arrival_kind, min_total, late_days, starts_on, created_at)
-    values (
+    insert into tasks (
+        name, currency, amount, repeats, budget, arrival_kind, min_total, late_days, starts_on, open_to_users, created_at
+    ) values (
         v_new.name, v_new.currency, v_new.amount, v_new.repeats, v_new.budget, v_new.arrival_kind, v_new.min_total,
-        v_new.late_days, v_new.starts_on, clock()
+        v_new.late_days, v_new.starts_on, v_new.open_to_users, clock()
     )
     on conflict on constraint uq_tasks_name do nothing
     returning * into v_task;
@@ -54,4 +57,5 @@ $$;
 comment on function earnest.create_task is
     'Creates a task that repeats "once", "daily", "weekly" or "monthly", and pays at most its budget in all. With an '
     'arrival_kind, the worker pays it when that kind''s total in the window reaches min_total (1), for samples up to '
-    'late_days (1) old. Nothing before starts_on (today) counts. Repeating the call changes nothing.';
+    'late_days (1) old. Nothing before starts_on (today) counts. Only if open_to_users can users claim it themselves. '
+    'Repeating the call changes nothing.';

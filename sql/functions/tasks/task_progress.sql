@@ -39,7 +39,8 @@ begin
         case v_state
             when 'not_started' then day_starts_at(p_user, p_task.starts_on)
             when 'completed' then opens_again_at(p_task, p_user, v_standing)
-        end
+        end,
+        p_task.open_to_users
     )::earnest.progress;
 end;
 $$;

@@ -13,7 +13,8 @@ select
     t.min_total,
     t.late_days,
     t.starts_on,
-    t.created_at
+    t.created_at,
+    t.open_to_users
 from earnest_private.tasks t;
 
 comment on view earnest.tasks is 'Every task, with what is left of its budget.';

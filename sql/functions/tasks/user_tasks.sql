@@ -2,18 +2,34 @@ create or replace function earnest.user_tasks(user_ref text, cursor text default
 returns setof earnest.progress
 language plpgsql stable security definer set search_path = earnest_private, pg_temp
 as $$
-declare
-    v_user users := find_user(user_ref);
-    v_now timestamptz := clock();
-    v_task tasks;
 begin
-    for v_task in
-        select * from tasks t where t.name > coalesce(cursor, '') order by t.name limit checked_page_size(page_size)
-    loop
-        return next describe_progress(v_user, v_task, v_now);
-    end loop;
+    return query select * from page_of_progress(find_user(user_ref), cursor, page_size, p_only_shown => false);
 end;
 $$;
 
 comment on function earnest.user_tasks is
     'A page of tasks by name, each as task_progress gives it. The cursor is the last task of the page before.';
+
+create or replace function earnest_private.page_of_progress(
+    p_user earnest_private.users,
+    p_cursor text,
+    p_page_size integer,
+    p_only_shown boolean
+)
+returns setof earnest.progress
+language plpgsql stable
+as $$
+declare
+    v_now timestamptz := clock();
+    v_task tasks;
+begin
+    for v_task in
+        select * from tasks t
+        where t.name > coalesce(p_cursor, '') and (is_shown_to_users(t) or not p_only_shown)
+        order by t.name
+        limit checked_page_size(p_page_size)
+    loop
+        return next describe_progress(p_user, v_task, v_now);
+    end loop;
+end;
+$$;

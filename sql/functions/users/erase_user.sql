@@ -16,6 +16,7 @@ begin
         erased_at = erase_user.erased_at
     where u.id = v_user.id;
     perform delete_personal_rows(v_user.id);
+    perform forget_telegram_updates(v_user.telegram_id);
 
     -- The deletes may have missed samples that were committed after the snapshot.
     if has_fixed_snapshot() then
@@ -25,13 +26,22 @@ end;
 $$;
 
 comment on function earnest.erase_user is
-    'Deletes a user''s profile, samples, reactions and memos. Their ledger and completed tasks stay under an anonymous '
-    'holder. If they return, they start with no money, but with their debts, their suspension and their past claims.';
+    'Deletes a user''s profile, samples, reactions, messages and memos. Their ledger and completed tasks stay under an '
+    'anonymous holder. If they return, they start with no money, but with their debts, their suspension and their past claims.';
 
 create or replace function earnest_private.delete_personal_rows(p_user_id bigint)
 returns void
 language sql
 as $$
+    select delete_messages(array(
+        select m.id from outbox_messages m where m.user_id = p_user_id
+        union all
+        select m.id from outbox_messages m where m.other_user_id = p_user_id
+    ));
+    delete from telegram_chats c where c.user_id = p_user_id;
+    delete from profiles p where p.user_id = p_user_id;
+    delete from user_tokens t where t.user_id = p_user_id;
+    delete from reminder_deliveries d where d.reminder_id = any (array(select r.id from reminders r)) and d.user_id = p_user_id;
     delete from arrival_queue q where q.user_id = p_user_id;
     delete from arrival_reactions r where r.user_id = p_user_id;
     delete from samples s where s.user_id = p_user_id;

@@ -5,11 +5,19 @@ select
     u.telegram_id,
     u.joined_at,
     u.suspended_at,
-    u.suspension_reason
+    u.suspension_reason,
+    p.display_name,
+    p.language,
+    p.muted is true as muted,
+    p.quiet_from,
+    p.quiet_until,
+    c.unreachable_reason
 from earnest_private.users u
+left join earnest_private.profiles p on p.user_id = u.id
+left join earnest_private.telegram_chats c on c.user_id = u.id
 where u.user_ref is not null;
 
-comment on view earnest.users is 'Every user who has not been erased.';
+comment on view earnest.users is 'Every user who has not been erased. unreachable_reason says why the bot cannot write to them.';
 
 create or replace function earnest_private.describe_user(p_user_ref text)
 returns earnest.users

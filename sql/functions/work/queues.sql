@@ -3,12 +3,29 @@ select 'arrivals' as queue, q.id, q.user_id, q.available_at, q.failures, q.last_
 from earnest_private.arrival_queue q
 union all
 select 'pending-postings' as queue, p.transaction_id, p.user_id, p.available_at, p.failures, p.last_error
-from earnest_private.pending_postings p;
+from earnest_private.pending_postings p
+union all
+select 'telegram-updates' as queue, t.id, null::bigint as user_id, t.available_at, t.failures, t.last_error
+from earnest_private.telegram_updates t
+where t.processing_status in ('pending', 'set_aside')
+union all
+select 'reminders' as queue, d.id, d.user_id, d.scheduled_for, 0 as failures, null::text as last_error
+from earnest_private.reminder_deliveries d
+where d.status = 'waiting'
+union all
+-- Without what waits on purpose: for a paused broadcast, or for an endpoint that is disabled.
+select 'outbox' as queue, m.id, m.user_id, m.available_at, m.failures, null::text as last_error
+from earnest_private.outbox_messages m
+where m.status = 'pending' and case
+    when starts_with(m.lane, 'webhook:')
+        then m.lane in (select 'webhook:' || e.id from earnest_private.webhook_endpoints e where e.disabled_reason is null)
+    else m.lane not in (select 'telegram:broadcast:' || b.id from earnest_private.broadcasts b where b.state = 'paused')
+end;
 
 create or replace view earnest.set_aside_rows as
 select r.queue, r.id, u.user_ref, r.failures, r.last_error
 from earnest_private.queue_rows r
-join earnest_private.users u on u.id = r.user_id
+left join earnest_private.users u on u.id = r.user_id
 where r.available_at is null and r.failures > 0;
 
 comment on view earnest.set_aside_rows is
@@ -21,7 +38,7 @@ select
     n.now - min(q.available_at) filter (where q.available_at <= n.now) as oldest_due,
     count(*) filter (where q.available_at > n.now) as scheduled,
     count(*) filter (where q.available_at is null and q.failures > 0) as set_aside
-from (values ('arrivals'), ('pending-postings')) r (queue)
+from (values ('arrivals'), ('pending-postings'), ('telegram-updates'), ('reminders'), ('outbox')) r (queue)
 cross join (select earnest_private.clock()) n (now)
 left join earnest_private.queue_rows q on q.queue = r.queue
 group by r.queue, n.now;

@@ -11,8 +11,13 @@ begin
         update pending_postings p set failures = 0, available_at = clock()
         where p.available_at is null and p.failures > 0
         returning 1
+    ),
+    updates as (
+        update telegram_updates t set failures = 0, available_at = clock(), processing_status = 'pending'
+        where t.processing_status = 'set_aside'
+        returning 1
     )
-    select (select count(*) from arrivals) + (select count(*) from postings) into retried;
+    select (select count(*) from arrivals) + (select count(*) from postings) + (select count(*) from updates) into retried;
 end;
 $$;
 

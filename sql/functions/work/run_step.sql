@@ -68,15 +68,7 @@ $$;
 
 create or replace function earnest_private.clean_up_job_runs()
 returns integer
-language plpgsql
+language sql
 as $$
-declare
-    v_before timestamptz := clock() - interval '2160 hours';
-    v_count integer;
-begin
-    delete from job_runs r
-    where (r.job, r.run_key) in (select o.job, o.run_key from job_runs o where o.run_key < v_before limit 1000);
-    get diagnostics v_count = row_count;
-    return v_count;
-end;
+    select delete_old('job_runs', 'run_key < $1', '2160 hours');
 $$;

@@ -14,7 +14,9 @@ from (select) nothing_edited
 left join earnest_private.edited_objects() e on true
 
 union all
-select 'queue', q.queue, coalesce(q.oldest_due < interval '1 minute', true),
+-- Telegram's rate makes a long outbox normal for a while.
+select 'queue', q.queue,
+    coalesce(q.oldest_due < case q.queue when 'outbox' then interval '1 hour' else interval '1 minute' end, true),
     format('%s due', q.due) || coalesce(', the oldest for ' || round(extract(epoch from q.oldest_due)) || ' s', '')
         || format(', %s scheduled', q.scheduled)
 from earnest.queues q
@@ -23,6 +25,21 @@ union all
 select 'set aside', q.queue, q.set_aside = 0,
     format('%s rows', q.set_aside) || case when q.set_aside > 0 then '; see earnest.set_aside_rows' else '' end
 from earnest.queues q
+where q.queue not in ('reminders', 'outbox')
+
+union all
+select 'effects', 'dead or unknown', count(*) filter (where m.finished_at > earnest_private.clock() - interval '24 hours') = 0,
+    format('%s messages', count(*)) || case when count(*) > 0 then '; see earnest.list_dead_messages()' else '' end
+from earnest_private.outbox_messages m
+where m.status in ('dead', 'unknown')
+
+union all
+select 'effects', 'hold', not s.hold_effects, case when s.hold_effects then 'all effects are held' else 'off' end
+from earnest_private.settings s
+
+union all
+select 'effects', 'webhook ' || e.name, e.disabled_reason is null, coalesce(e.disabled_reason, 'enabled')
+from earnest_private.webhook_endpoints e
 
 union all
 select 'job', j.job,
@@ -38,5 +55,5 @@ from earnest.jobs j
 cross join earnest.installation i;
 
 comment on view earnest.status is
-    'What "earnest status" prints: versions, functions edited by hand, queues, rows set aside and jobs. ok is false '
-    'for what needs attention.';
+    'What "earnest status" prints: versions, functions edited by hand, queues, rows set aside, effects and jobs. ok is '
+    'false for what needs attention.';

@@ -5,9 +5,18 @@ values
     ('pending-postings', null, 'settle_due_postings', 'Posts or voids pending transactions at their set time.'),
     ('balance-snapshots', null, 'advance_snapshots', 'Folds committed entries into the system accounts'' snapshots.'),
     ('erasures', null, 'sweep_erasures', 'Finishes erasures that were made above READ COMMITTED.'),
+    ('telegram-updates', null, 'process_telegram_updates', 'Answers the bot''s commands and buttons.'),
+    ('reminders', null, 'queue_due_reminders', 'Queues the reminders that are due, and schedules the next.'),
+    ('broadcasts', null, 'advance_broadcasts', 'Lists the recipients of broadcasts, and feeds them to the outbox.'),
     ('arrival-reaction-cleanup', '24 hours', 'clean_up_arrival_reactions', 'Deletes reaction markers after 14 days.'),
     ('idempotency-cleanup', '1 hour', 'clean_up_idempotency_records', 'Deletes stored HTTP answers after 30 days.'),
-    ('job-run-cleanup', '24 hours', 'clean_up_job_runs', 'Deletes the records of job runs after 90 days.');
+    ('job-run-cleanup', '24 hours', 'clean_up_job_runs', 'Deletes the records of job runs after 90 days.'),
+    ('outbox-cleanup', '1 hour', 'clean_up_outbox', 'Deletes finished messages, with their attempts, after 30 days.'),
+    ('telegram-update-cleanup', '1 hour', 'clean_up_telegram_updates', 'Deletes processed updates after 3 days.'),
+    ('user-token-cleanup', '1 hour', 'clean_up_user_tokens', 'Deletes tokens that have expired.'),
+    ('reminder-cleanup', '24 hours', 'clean_up_reminder_deliveries', 'Deletes past reminders after 30 days.'),
+    ('reminder-enrolment', '24 hours', 'restart_enrolment', 'Looks for users whom a reminder has missed.'),
+    ('broadcast-cleanup', '24 hours', 'clean_up_broadcast_deliveries', 'Deletes lists of recipients after 30 days.');
 
 create or replace view earnest.steps as
 select s.name, s.every, s.description

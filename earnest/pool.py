@@ -1,10 +1,12 @@
-"""The API's connections, and its one way of using them."""
+"""Connections for a process that makes many calls at once, and its one way of using them."""
 
+import logging
 import select
 from collections.abc import Sequence
 
 import psycopg
 from psycopg.errors import DeadlockDetected, ReadOnlySqlTransaction, SerializationFailure
+from psycopg.rows import TupleRow
 from psycopg_pool import ConnectionPool
 
 from earnest.database import Connection, connection_options, settle_in
@@ -13,10 +15,12 @@ _TRIES = 3
 
 
 class Database:
-    def __init__(self, url: str, size: int) -> None:
+    def __init__(self, url: str, application: str, size: int) -> None:
+        # It reports each lost connection and each attempt at a new one; the failure of a call is enough.
+        logging.getLogger("psycopg.pool").setLevel(logging.ERROR)
         self._pool: ConnectionPool[Connection] = ConnectionPool(
             url,
-            kwargs=connection_options("api"),
+            kwargs=connection_options(application),
             configure=settle_in,
             min_size=1,
             max_size=size,
@@ -26,8 +30,8 @@ class Database:
             open=True,
         )
 
-    def answer(self, statement: bytes, parameters: Sequence[object] = ()) -> str:
-        """Runs a statement that selects one text."""
+    def rows(self, statement: bytes, parameters: Sequence[object] = ()) -> list[TupleRow]:
+        """Runs a statement as a transaction of its own. Its parameters are $1 and on."""
         for _ in range(_TRIES - 1):
             try:
                 return self._run(statement, parameters)
@@ -35,11 +39,18 @@ class Database:
                 continue
         return self._run(statement, parameters)
 
-    def _run(self, statement: bytes, parameters: Sequence[object]) -> str:
+    def answer(self, statement: bytes, parameters: Sequence[object] = ()) -> str:
+        """For a statement that selects one text."""
+        [(answer,)] = self.rows(statement, parameters)
+        return str(answer)
+
+    def close(self) -> None:
+        self._pool.close()
+
+    def _run(self, statement: bytes, parameters: Sequence[object]) -> list[TupleRow]:
         conn = self._live_connection()
         try:
-            [(answer,)] = psycopg.RawCursor(conn).execute(statement, parameters).fetchall()
-            return str(answer)
+            return psycopg.RawCursor(conn).execute(statement, parameters).fetchall()
         except ReadOnlySqlTransaction:
             # After a failover, only a new connection finds the new primary.
             conn.close()

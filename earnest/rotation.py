@@ -1,0 +1,30 @@
+"""`earnest encryption rotate`. It may be stopped and run again, while the API and the workers go on."""
+
+from earnest.database import connect
+from earnest.errors import EarnestError, NotConfigured
+from earnest.installer import require_installed
+from earnest.keyring import KeyRing, new_key, own_key_file, write_key_file
+
+
+def rotate(url: str) -> int:
+    """Returns how many values were encrypted again."""
+    # The old keys stay in the file, since a backup still needs them.
+    if (file := own_key_file()) and file.exists():
+        write_key_file(file, [new_key(), *file.read_text().split()], replace=True)
+    ring = KeyRing.configured()
+
+    count, unopened = 0, []
+    with connect(url, "rotate") as reader, connect(url, "rotate") as writer:
+        require_installed(reader)
+        for (sealed,) in reader.cursor().stream("select sealed from earnest.sealed_values"):
+            if ring.is_current(sealed):
+                continue
+            try:
+                encrypted = ring.encrypt(ring.open(sealed), context=sealed.partition(" ")[2])
+            except NotConfigured as error:
+                unopened.append(error)
+            else:
+                count += writer.execute("select where earnest.reseal(%s, %s)", [sealed, encrypted]).rowcount
+    if unopened:
+        raise EarnestError(f"Encrypted {count:,} values again, but not {len(unopened):,} others. {unopened[0]}")
+    return count

@@ -1,0 +1,23 @@
+create or replace function earnest.rotate_webhook_secret(
+    webhook text,
+    secret_encrypted bytea,
+    overlap_hours integer default 24,
+    out sealed_secret text
+)
+language plpgsql security definer set search_path = earnest_private, pg_temp
+as $$
+declare
+    v_endpoint webhook_endpoints := lock_webhook(webhook);
+    v_secret bytea := checked_secret(secret_encrypted);
+    v_overlap interval := checked_range('overlap_hours', coalesce(overlap_hours, 24), 0, 720)::float8 * interval '1 hour';
+begin
+    update webhook_endpoints e
+    set secret_encrypted = v_secret, old_secret_encrypted = e.secret_encrypted, old_secret_until = clock() + v_overlap
+    where e.id = v_endpoint.id;
+    sealed_secret := sealed('webhook ' || webhook, v_secret);
+end;
+$$;
+
+comment on function earnest.rotate_webhook_secret is
+    'Gives an endpoint a new signing secret, and returns it. For overlap_hours, deliveries also carry a signature by '
+    'the one before. Use the API or "earnest webhooks rotate".';

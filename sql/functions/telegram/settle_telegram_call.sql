@@ -1,0 +1,64 @@
+create or replace function earnest.settle_telegram_call(
+    bot_id bigint,
+    token uuid,
+    message_id bigint,
+    status_code integer default null,
+    description text default null,
+    retry_after integer default null,
+    connected boolean default true,
+    out settled boolean
+)
+language plpgsql security definer set search_path = earnest_private, pg_temp
+as $$
+declare
+    v_now timestamptz := clock();
+    v_message outbox_messages;
+    v_outcome attempt_outcome := telegram_outcome(status_code, description, connected);
+begin
+    -- Telegram does not say whether the chat or the bot must wait, and calling early lengthens the ban.
+    if status_code = 429 then
+        perform lock_bot(bot_id);
+        update telegram_bots b set next_send_at = greatest(b.next_send_at, v_now + greatest(retry_after, 1) * interval '1 second')
+        where b.bot_id = settle_telegram_call.bot_id;
+    end if;
+
+    select * into v_message from outbox_messages m where m.id = message_id and m.attempt_token = token for update;
+    settled := found;
+    if not settled then
+        return;
+    end if;
+
+    perform reserve_chat(v_message, v_now + interval '1 second');
+    if v_outcome is null then
+        perform release_message(message_id);
+    else
+        perform settle(
+            token, array[row(message_id, v_outcome, status_code, description)::attempt_result],
+            '{5 s, 30 s, 2 min, 10 min, 30 min, 2 h}'
+        );
+    end if;
+    if v_outcome = 'unwanted' and v_message.lane <> 'telegram:answers' then
+        perform set_reachability(u, description, null) from users u where u.id = v_message.user_id;
+    end if;
+end;
+$$;
+
+comment on function earnest.settle_telegram_call is
+    'For the worker: reports Telegram''s answer. With no status_code there was none, and connected says whether the '
+    'request may have left.';
+
+-- Null where the fault is the bot's or its pace, and not the message's.
+create or replace function earnest_private.telegram_outcome(p_status_code integer, p_description text, p_connected boolean)
+returns earnest_private.attempt_outcome
+language sql immutable
+as $$
+    select case
+        when p_status_code = 200 then 'delivered'::attempt_outcome
+        when p_status_code in (401, 404, 429) then null
+        when p_status_code = 403 or p_description ~ 'chat not found|query is too old' then 'unwanted'
+        when p_status_code between 400 and 499 then 'rejected'
+        when not p_connected then 'failed'
+        -- Telegram takes no idempotency key, and a 5xx may come after the message went out.
+        else 'unknown'
+    end;
+$$;

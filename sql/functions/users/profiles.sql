@@ -1,0 +1,49 @@
+-- A user with no row has the defaults.
+create or replace function earnest_private.profile_of(p_user_id bigint)
+returns earnest_private.profiles
+language plpgsql stable
+as $$
+declare
+    v_profile profiles := (select p from profiles p where p.user_id = p_user_id);
+begin
+    v_profile.user_id := p_user_id;
+    v_profile.muted := v_profile.muted is true;
+    return v_profile;
+end;
+$$;
+
+-- The last time that a user used the bot or /v1/me, had a fresh sample arrive, or had their balance change.
+create or replace function earnest_private.last_active_at(p_user_id bigint)
+returns timestamptz
+language plpgsql stable
+as $$
+begin
+    return greatest(
+        (select p.last_seen_at from profiles p where p.user_id = p_user_id),
+        (select r.created_at from arrival_reactions r where r.user_id = p_user_id order by r.local_date desc limit 1),
+        (select max(w.last_entry_at) from user_wallets w where w.user_id = p_user_id),
+        '-infinity'
+    );
+end;
+$$;
+
+-- When the quiet hours that hold this moment end. Null outside them.
+create or replace function earnest_private.quiet_until(p_user earnest_private.users, p_now timestamptz)
+returns timestamptz
+language plpgsql stable
+as $$
+declare
+    v_profile profiles := profile_of(p_user.id);
+    v_settings settings := current_settings();
+    v_from time := coalesce(v_profile.quiet_from, v_settings.quiet_from);
+    v_until time := coalesce(v_profile.quiet_until, v_settings.quiet_until);
+    v_zone text := coalesce(p_user.timezone, 'UTC');
+    v_local timestamp := p_now at time zone v_zone;
+    v_time time := v_local::time;
+begin
+    if (v_from <= v_time and v_time < v_until) or (v_from > v_until and (v_time >= v_from or v_time < v_until)) then
+        return (v_local::date + (v_time >= v_until)::integer + v_until) at time zone v_zone;
+    end if;
+    return null;
+end;
+$$;

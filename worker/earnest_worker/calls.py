@@ -1,0 +1,82 @@
+"""The worker's HTTP calls. None follows a redirect, keeps a cookie, or lets its URL into an error."""
+
+import errno
+import ipaddress
+import socket
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import aiohttp
+
+SECONDS_TO_ANSWER = 20
+"""Well within a lease, which is 30."""
+_NAT64 = ipaddress.IPv6Network("64:ff9b::/96")
+
+
+@dataclass(frozen=True)
+class Reply:
+    status: int | None = None
+    body: bytes = b""
+    error: str | None = None
+    """Why there is no status."""
+    connected: bool = True
+    """False only where the request cannot have left."""
+
+
+def is_public(host: str) -> bool:
+    address = ipaddress.ip_address(host)
+    if isinstance(address, ipaddress.IPv6Address):
+        # These forms carry an IPv4 address, and reach it.
+        translated = ipaddress.IPv4Address(int(address) & 0xFFFFFFFF) if address in _NAT64 else None
+        address = address.ipv4_mapped or address.sixtofour or translated or address
+    return address.is_global and not (
+        address.is_multicast or address.is_reserved or getattr(address, "is_site_local", False)
+    )
+
+
+def _public_socket(info: aiohttp.AddrInfoType) -> socket.socket:
+    """Checks the very address that is about to be dialled, so a name cannot resolve differently afterwards."""
+    family, kind, protocol, _, (host, *_) = info
+    if not is_public(host):
+        raise PermissionError(errno.EACCES, "its address is private, and EARNEST_ALLOW_PRIVATE_WEBHOOKS is not true")
+    return socket.socket(family, kind, protocol)
+
+
+def new_client(*, public_only: bool = False) -> aiohttp.ClientSession:
+    return aiohttp.ClientSession(
+        connector=aiohttp.TCPConnector(limit=0, socket_factory=_public_socket if public_only else None),
+        cookie_jar=aiohttp.DummyCookieJar(),
+        headers={"Content-Type": "application/json", "User-Agent": "Earnest", "Accept-Encoding": "identity"},
+        auto_decompress=False,
+    )
+
+
+async def post(
+    client: aiohttp.ClientSession,
+    url: str,
+    body: bytes,
+    headers: Mapping[str, str] | None = None,
+    *,
+    seconds: float = SECONDS_TO_ANSWER,
+    most_bytes: int = 65_536,
+) -> Reply:
+    status, content = None, bytearray()
+    timeout = aiohttp.ClientTimeout(total=seconds, connect=5)
+    try:
+        async with client.post(url, data=body, headers=headers, allow_redirects=False, timeout=timeout) as response:
+            status = response.status
+            while len(content) < most_bytes and (chunk := await response.content.readany()):
+                content += chunk
+    except aiohttp.ClientConnectorError as error:
+        return Reply(error=f"could not connect: {error.os_error.strerror or error.os_error}", connected=False)
+    except aiohttp.ConnectionTimeoutError:
+        return Reply(error="could not connect in 5 seconds", connected=False)
+    except (aiohttp.InvalidURL, aiohttp.NonHttpUrlClientError, UnicodeError):
+        return Reply(error="the URL is not valid", connected=False)
+    except (aiohttp.ClientError, OSError) as error:
+        if status is None:
+            timed_out = isinstance(error, TimeoutError)
+            return Reply(
+                error=f"no answer in {seconds:g} seconds" if timed_out else f"no answer: {type(error).__name__}"
+            )
+    return Reply(status, bytes(content))

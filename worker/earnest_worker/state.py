@@ -1,0 +1,31 @@
+"""What the two halves of a worker share."""
+
+import logging
+from dataclasses import dataclass, field
+
+import psycopg
+
+SECONDS_IDLE = 0.2
+
+_log = logging.getLogger("earnest.worker")
+
+
+@dataclass
+class State:
+    stopping: bool = False
+    failures: dict[str, str] = field(default_factory=dict)
+    """The standing error of each part that fails as a whole, so that it is logged once and not at every try."""
+
+    def stop(self) -> None:
+        self.stopping = True
+
+    def note_failure(self, subject: str, error: Exception) -> None:
+        primary = error.diag.message_primary if isinstance(error, psycopg.Error) else None
+        message = primary or str(error).partition("\n")[0]
+        if self.failures.get(subject) != message:
+            _log.error("%s failed: %s", subject, message)
+        self.failures[subject] = message
+
+    def note_success(self, subject: str) -> None:
+        if self.failures.pop(subject, None):
+            _log.warning("%s is back", subject.capitalize())
