@@ -98,7 +98,8 @@ create table reminder_deliveries (
     scheduled_for timestamptz not null,
     reminder_id integer not null,
     local_date date not null,
-    status delivery_status not null default 'waiting'
+    status delivery_status not null default 'waiting',
+    last_error text
 ) with (autovacuum_vacuum_scale_factor = 0.01);
 create unique index uq_reminder_deliveries_key on reminder_deliveries (reminder_id, user_id, local_date);
 create index idx_reminder_deliveries_queue on reminder_deliveries (status, scheduled_for, id);

@@ -71,9 +71,11 @@ begin
     );
     if cardinality(v_user_ids) > 0 then
         perform enqueue(
-            v_lane, r::text, r, jsonb_build_object('template', 'broadcast:' || p_broadcast.name), p_subject_id => p_broadcast.id
+            v_lane, r::text, r, jsonb_build_object('template', 'broadcast:' || p_broadcast.name),
+            p_subject_id => p_broadcast.id
         ) from unnest(v_user_ids) r;
-        update broadcast_deliveries d set status = 'pending' where d.broadcast_id = p_broadcast.id and d.user_id = any (v_user_ids);
+        update broadcast_deliveries d set status = 'pending'
+        where d.broadcast_id = p_broadcast.id and d.user_id = any (v_user_ids);
         update broadcasts b set queued_user_id = v_user_ids[cardinality(v_user_ids)] where b.id = p_broadcast.id;
     end if;
     return cardinality(v_user_ids);
@@ -127,6 +129,7 @@ returns integer
 language sql
 as $$
     select delete_old(
-        'broadcast_deliveries', 'broadcast_id = any (array(select b.id from broadcasts b where b.finished_at < $1))', '720 hours'
+        'broadcast_deliveries', 'broadcast_id = any (array(select b.id from broadcasts b where b.finished_at < $1))',
+        '720 hours'
     );
 $$;

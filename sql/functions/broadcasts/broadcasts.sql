@@ -64,15 +64,17 @@ language sql stable
 as $$
     select l.user_id
     from listeners l
-    cross join lateral (select coalesce(l.language, (select s.default_language from settings s where s.only_row))) s (language)
+    cross join lateral (
+        select coalesce(l.language, (select s.default_language from settings s where s.only_row))
+    ) s (language)
     where (p_broadcast.languages is null or p_broadcast.languages && array[s.language, split_part(s.language, '-', 1)])
         and (p_broadcast.active_within_days is null
-            or last_active_at(l.user_id) >= p_now - p_broadcast.active_within_days * interval '24 hours')
-        and (p_broadcast.inactive_for_days is null
-            or last_active_at(l.user_id) < p_now - p_broadcast.inactive_for_days * interval '24 hours')
-        and (p_broadcast.currency is null or numrange(p_broadcast.min_balance, p_broadcast.max_balance, '[]') @> coalesce(
-            (select w.balance from user_wallets w where w.user_id = l.user_id and w.currency = p_broadcast.currency), 0
-        ));
+            or last_active_at(l.user_id, p_now) >= p_now - p_broadcast.active_within_days * interval '24 hours')
+        and (p_broadcast.inactive_for_days is null or is_inactive(l.user_id, p_broadcast.inactive_for_days, p_now))
+        and (p_broadcast.currency is null
+            or numrange(p_broadcast.min_balance, p_broadcast.max_balance, '[]') @> coalesce((
+                select w.balance from user_wallets w where w.user_id = l.user_id and w.currency = p_broadcast.currency
+            ), 0));
 $$;
 
 -- Asking for the state that a broadcast is already in changes nothing.

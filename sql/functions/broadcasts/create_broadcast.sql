@@ -28,7 +28,8 @@ begin
         name, state, languages, active_within_days, inactive_for_days, currency, min_balance, max_balance, created_at
     ) values (
         broadcast, 'draft', v_languages, checked_days('active_within_days', active_within_days),
-        checked_days('inactive_for_days', inactive_for_days), case when currency is not null then (find_currency(currency)).code end,
+        checked_days('inactive_for_days', inactive_for_days),
+        case when currency is not null then (find_currency(currency)).code end,
         min_balance, max_balance, clock()
     )
     on conflict on constraint uq_broadcasts_name do nothing;

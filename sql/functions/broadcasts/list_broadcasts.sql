@@ -4,8 +4,10 @@ language plpgsql stable security definer set search_path = earnest_private, pg_t
 as $$
 begin
     return query
-    select * from earnest.broadcasts b where b.broadcast > coalesce(cursor, '') order by b.broadcast limit checked_page_size(page_size);
+    select * from earnest.broadcasts b where b.broadcast > coalesce(cursor, '')
+    order by b.broadcast limit checked_page_size(page_size);
 end;
 $$;
 
-comment on function earnest.list_broadcasts is 'A page of broadcasts by name. The cursor is the last one of the page before.';
+comment on function earnest.list_broadcasts is
+    'A page of broadcasts by name. The cursor is the last one of the page before.';

@@ -2,8 +2,10 @@ create or replace function earnest.resume_broadcast(broadcast text)
 returns earnest.broadcasts
 language plpgsql security definer set search_path = earnest_private, pg_temp
 as $$
+declare
+    v_has_begun boolean := (find_broadcast(broadcast)).last_user_id is not null;
 begin
-    return move_broadcast(broadcast, case when (find_broadcast(broadcast)).last_user_id is null then 'scheduled' else 'sending' end, 'paused');
+    return move_broadcast(broadcast, case when v_has_begun then 'sending' else 'scheduled' end, 'paused');
 end;
 $$;
 

@@ -5,9 +5,11 @@ as $$
 begin
     perform find_broadcast(broadcast);
     return earnest.send_message(
-        user_ref, render('broadcast:' || broadcast, profile_of((find_user(user_ref)).id)), gen_random_uuid()::text, html => true
+        user_ref, render('broadcast:' || broadcast, profile_of((find_user(user_ref)).id)), gen_random_uuid()::text,
+        html => true
     );
 end;
 $$;
 
-comment on function earnest.test_broadcast is 'Sends a broadcast''s text to one user now, whatever its segment and state.';
+comment on function earnest.test_broadcast is
+    'Sends a broadcast''s text to one user now, whatever its segment and state.';

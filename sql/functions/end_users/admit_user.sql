@@ -17,6 +17,8 @@ begin
 
     perform note_presence(v_user.id, proof -> 'telegram_user');
     if writes and not count_write(v_user.id) then
+        -- A user who was erased just now has no profile to count in, and must hear that their token has ended.
+        perform proven_user(proof);
         perform fail('too_many_writes', (current_settings()).user_writes_per_minute::text);
     end if;
     return v_user.user_ref;

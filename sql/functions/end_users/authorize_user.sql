@@ -18,7 +18,8 @@ begin
 end;
 $$;
 
-comment on function earnest.authorize_user is 'For the API: the user whom a token or a Mini App''s initData stands for.';
+comment on function earnest.authorize_user is
+    'For the API: the user whom a token or a Mini App''s initData stands for.';
 
 -- Null for a Telegram account that is no user yet.
 create or replace function earnest_private.proven_user(p_proof jsonb)
@@ -35,7 +36,8 @@ begin
         end if;
     elsif (p_proof ->> 'token_digest') collate "C" ~ '^[0-9a-f]{64}$' then
         select u.* into v_user from user_tokens t join users u on u.id = t.user_id
-        where t.token_digest = decode(p_proof ->> 'token_digest', 'hex') and t.expires_at > v_now and u.erased_at is null;
+        where t.token_digest = decode(p_proof ->> 'token_digest', 'hex') and t.expires_at > v_now
+            and u.erased_at is null;
         if found then
             return v_user;
         end if;
@@ -55,11 +57,13 @@ declare
 begin
     -- The lock keeps an erasure from passing by before this row is there to delete.
     insert into profiles as p (user_id, display_name, language, last_seen_at)
-    select u.id, nullif(btrim(v_name), ''), case when is_language(v_language) then checked_language(v_language) end, clock()
+    select
+        u.id, nullif(btrim(v_name), ''), case when is_language(v_language) then checked_language(v_language) end,
+        clock()
     from users u where u.id = p_user_id and u.erased_at is null
     for key share
     on conflict (user_id) do update
-    set display_name = coalesce(p.display_name, excluded.display_name), language = coalesce(p.language, excluded.language),
-        last_seen_at = excluded.last_seen_at;
+    set display_name = coalesce(p.display_name, excluded.display_name),
+        language = coalesce(p.language, excluded.language), last_seen_at = excluded.last_seen_at;
 end;
 $$;

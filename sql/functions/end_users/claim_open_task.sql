@@ -13,4 +13,5 @@ begin
 end;
 $$;
 
-comment on function earnest.claim_open_task is 'claim_task for a user''s own request: only for a task that is open to users.';
+comment on function earnest.claim_open_task is
+    'claim_task for a user''s own request: only for a task that is open to users.';

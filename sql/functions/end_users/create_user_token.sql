@@ -8,9 +8,10 @@ language plpgsql security definer set search_path = earnest_private, pg_temp
 as $$
 declare
     v_user users := find_user(user_ref);
+    v_seconds float8 := checked_range('lifetime_seconds', coalesce(lifetime_seconds, 900), 1, 86400);
 begin
     token := 'earnest_user_' || random_secret();
-    expires_at := clock() + checked_range('lifetime_seconds', coalesce(lifetime_seconds, 900), 1, 86400)::float8 * interval '1 second';
+    expires_at := clock() + v_seconds * interval '1 second';
     insert into user_tokens values (sha256(convert_to(token, 'UTF8')), v_user.id, create_user_token.expires_at);
 end;
 $$;

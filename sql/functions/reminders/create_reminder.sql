@@ -21,7 +21,8 @@ begin
     end if;
     insert into reminders (name, at_time, grace, unless_task_id, inactive_for_days, created_at)
     values (
-        reminder, at_time, v_minutes * interval '1 minute', case when unless_task is not null then (find_task(unless_task)).id end,
+        reminder, at_time, v_minutes * interval '1 minute',
+        case when unless_task is not null then (find_task(unless_task)).id end,
         checked_days('inactive_for_days', inactive_for_days), clock()
     )
     on conflict do nothing;
@@ -30,8 +31,9 @@ begin
     v_reminder := (select r from earnest.reminders r where r.reminder = create_reminder.reminder);
     if v_created then
         perform start_template(v_template, v_body);
-    elsif (v_reminder.at_time, v_reminder.unless_task, v_reminder.inactive_for_days, v_reminder.grace_minutes, template_body(v_template, null))
-        is distinct from (at_time, unless_task, inactive_for_days, v_minutes, v_body) then
+    elsif template_body(v_template, null) <> v_body
+        or (v_reminder.at_time, v_reminder.unless_task, v_reminder.inactive_for_days, v_reminder.grace_minutes)
+            is distinct from (at_time, unless_task, inactive_for_days, v_minutes) then
         perform fail('reminder_exists', reminder);
     end if;
     return v_reminder;
@@ -39,6 +41,6 @@ end;
 $$;
 
 comment on function earnest.create_reminder is
-    'Sends a Telegram message each day at that time of each user''s own zone: to all, or only while unless_task is still '
-    'open for them, or only after that many days without activity. One that cannot go out within grace_minutes is '
-    'dropped. Repeating the call changes nothing.';
+    'Sends a Telegram message each day at that time of each user''s own zone: to all, or only while unless_task is '
+    'still open for them, or only after that many days without activity. One that cannot go out within grace_minutes '
+    'is dropped. Repeating the call changes nothing.';

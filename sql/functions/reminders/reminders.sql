@@ -12,7 +12,7 @@ where r.stopped_at is null;
 comment on view earnest.reminders is 'Every reminder that is running. Its text is the template "reminder:NAME".';
 
 create or replace view earnest.reminder_deliveries as
-select r.name as reminder, u.user_ref, d.local_date, d.scheduled_for, d.status::text
+select r.name as reminder, u.user_ref, d.local_date, d.scheduled_for, d.status::text, d.last_error
 from earnest_private.reminder_deliveries d
 join earnest_private.reminders r on r.id = d.reminder_id
 join earnest_private.users u on u.id = d.user_id

@@ -20,7 +20,9 @@ begin
     cross join lateral (select coalesce(u.timezone, 'UTC')) z (zone)
     cross join lateral (select (p_after at time zone z.zone)::date) t (day)
     cross join lateral (
-        select greatest(t.day + ((t.day + p_reminder.at_time) at time zone z.zone < p_after)::integer, latest.local_date + 1)
+        select greatest(
+            t.day + ((t.day + p_reminder.at_time) at time zone z.zone < p_after)::integer, latest.local_date + 1
+        )
     ) n (day)
     where u.id = any (p_user_ids) and u.telegram_id is not null and latest.status is distinct from 'waiting'
         and p_reminder.stopped_at is null
@@ -36,15 +38,31 @@ as $$
 declare
     v_reminder reminders;
     v_ids bigint[];
+    v_id bigint;
+    v_after timestamptz;
 begin
-    select * into v_reminder from reminders r where r.enrolled_user_id is not null limit 1 for no key update skip locked;
+    select * into v_reminder from reminders r where r.enrolled_user_id is not null
+    limit 1 for no key update skip locked;
     if not found then
         return 0;
     end if;
     v_ids := array(select u.id from users u where u.id > v_reminder.enrolled_user_id order by u.id limit 2000);
-    perform schedule_reminder(v_reminder, v_ids, greatest(v_reminder.created_at, clock() - v_reminder.grace));
+    v_after := greatest(v_reminder.created_at, clock() - v_reminder.grace);
+    begin
+        perform schedule_reminder(v_reminder, v_ids, v_after);
+    exception when data_exception then
+        -- Such as a zone that the server's tzdata no longer has. One user must not cost the others their reminders.
+        foreach v_id in array v_ids loop
+            begin
+                perform schedule_reminder(v_reminder, array[v_id], v_after);
+            exception when data_exception then
+                raise warning 'The reminder % passes over a user: %', v_reminder.name, sqlerrm;
+            end;
+        end loop;
+    end;
     update reminders r set enrolled_user_id = v_ids[cardinality(v_ids)] where r.id = v_reminder.id;
-    return cardinality(v_ids);
+    -- Zero would tell the caller to stop, while another reminder may still wait for its pass.
+    return greatest(cardinality(v_ids), 1);
 end;
 $$;
 
@@ -68,7 +86,8 @@ begin
         delete from telegram_chats c where c.user_id = new.id;
     end if;
     for v_reminder in select * from reminders r where r.stopped_at is null loop
-        delete from reminder_deliveries d where d.reminder_id = v_reminder.id and d.user_id = new.id and d.status = 'waiting';
+        delete from reminder_deliveries d
+        where d.reminder_id = v_reminder.id and d.user_id = new.id and d.status = 'waiting';
         perform schedule_reminder(v_reminder, array[new.id], clock());
     end loop;
     return null;
