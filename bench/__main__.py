@@ -6,7 +6,7 @@ import sys
 import click
 from tabulate import tabulate
 
-from bench import ledger
+from bench import effects, ledger, outbox
 from bench.importing import importing
 from bench.over_http import http
 from bench.stage import Result, Stage, execute
@@ -19,28 +19,39 @@ _AGAINST_PGLEDGER = {
     "batches": ledger.batches,
     "claims": ledger.claims,
 }
-_COMPARISONS = _AGAINST_PGLEDGER | {"http": http, "import": importing}
+_COMPARISONS = _AGAINST_PGLEDGER | {
+    "http": http,
+    "import": importing,
+    "outbox": outbox.against_pgqueuer,
+    "backlog": outbox.backlog,
+    "webhooks": effects.webhooks,
+    "broadcast": effects.broadcast,
+}
 
 
 @click.command()
 @click.argument("names", nargs=-1, type=click.Choice(list(_COMPARISONS)))
 @click.option("--peer", metavar="URL", help="A database with pgledger loaded. The benchmark runs on its server.")
+@click.option("--pgqueuer", metavar="PYTHON", help="A Python in which pgqueuer, asyncpg and uvloop are installed.")
 @click.option("--seconds", default=4, show_default=True, help="The length of each run.")
 @click.option("--rounds", default=7, show_default=True, help="Runs of each side; the median counts.")
 @click.option("--rows", default=5_000_000, show_default=True, help="The size of the imported file.")
-def main(names: tuple[str, ...], peer: str | None, seconds: int, rounds: int, rows: int) -> None:
+def main(names: tuple[str, ...], peer: str | None, pgqueuer: str | None, seconds: int, rounds: int, rows: int) -> None:
     """Measure Earnest beside its peers, in databases that it makes and drops. Exits with 1 if a target is missed."""
-    if not names and not peer:
-        click.echo("With no --peer, the comparisons with pgledger are left out.", err=True)
+    lacking = [*([] if peer else _AGAINST_PGLEDGER), *([] if pgqueuer else ["outbox"])]
+    if lacking and not names:
+        click.echo(f"Left out for want of --peer or --pgqueuer: {', '.join(lacking)}", err=True)
     results: list[Result] = []
     try:
         url = peer or settings.database_url(install=False)
-        stage = Stage(url, str(execute(peer, "select current_database()")) if peer else None, seconds, rounds, rows)
+        stage = Stage(
+            url, str(execute(peer, "select current_database()")) if peer else None, seconds, rounds, rows, pgqueuer
+        )
         if not execute(
             url, "select current_setting('fsync') = 'on' and current_setting('synchronous_commit') <> 'off'"
         ):
             raise EarnestError("Commits on this server are not durable: turn on fsync and synchronous_commit.")
-        for name in names or [name for name in _COMPARISONS if peer or name not in _AGAINST_PGLEDGER]:
+        for name in names or [name for name in _COMPARISONS if name not in lacking]:
             click.echo(name, err=True)
             results += _COMPARISONS[name](stage)
     except EarnestError as error:
@@ -55,15 +66,9 @@ def main(names: tuple[str, ...], peer: str | None, seconds: int, rounds: int, ro
 
 
 def _row(r: Result) -> list[str]:
-    target = f"{'at most' if r.lower_is_better else 'at least'} {r.target:g}x{'' if r.met else ', missed'}"
-    return [
-        r.work,
-        f"{r.ours:,.0f}{r.unit}",
-        r.against,
-        f"{r.theirs:,.0f}{r.unit}",
-        f"{r.ours / r.theirs:.2f}x",
-        target,
-    ]
+    target = f"{'at most' if r.lower_is_better else 'at least'} {r.target:g}x" if r.target else "none"
+    ours, theirs = (f"{value:,.{0 if value >= 100 else 1}f}{r.unit}" for value in (r.ours, r.theirs))
+    return [r.work, ours, r.against, theirs, f"{r.ours / r.theirs:.2f}x", target + ("" if r.met else ", missed")]
 
 
 main()

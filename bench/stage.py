@@ -31,11 +31,13 @@ class Result:
     against: str
     theirs: float
     unit: str
-    target: float
+    target: float | None
     lower_is_better: bool = False
 
     @property
     def met(self) -> bool:
+        if self.target is None:
+            return True
         ratio = self.ours / self.theirs
         return ratio <= self.target if self.lower_is_better else ratio >= self.target
 
@@ -47,6 +49,8 @@ class Stage:
     seconds: float
     rounds: int
     rows: int
+    pgqueuer: str | None
+    """A Python that has it installed."""
 
     @contextmanager
     def database(self, template: str = "template0") -> Iterator[str]:
