@@ -12,7 +12,20 @@ import pytest
 
 from foreground import EARNEST, free_port
 
-COMMANDS = ["up", "migrate", "api", "worker", "psql", "import", "status", "reconcile", "keys"]
+COMMANDS = [
+    "up",
+    "migrate",
+    "api",
+    "worker",
+    "psql",
+    "import",
+    "status",
+    "reconcile",
+    "keys",
+    "webhooks",
+    "telegram",
+    "encryption",
+]
 
 
 def error_of(finished):
@@ -34,7 +47,7 @@ def test_help_lists_every_command_without_loading_the_heavy_libraries():
     loaded = {line.split()[-1] for line in finished.stderr.decode().splitlines()}
     assert sorted(listed) == sorted(COMMANDS)
     assert "click" in loaded
-    assert not loaded & {"psycopg", "falcon", "gunicorn", "yoyo", "tqdm", "tabulate"}
+    assert not loaded & {"psycopg", "falcon", "gunicorn", "yoyo", "tqdm", "tabulate", "aiohttp", "cryptography"}
 
 
 def test_migrate_installs_as_a_role_that_is_no_superuser(cli, empty_database_url):

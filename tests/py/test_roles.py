@@ -10,14 +10,20 @@ from races import attempt
 
 ROLES = ("earnest_reader", "earnest_api", "earnest_worker", "earnest_admin")
 OURS = "('earnest'::regnamespace, 'earnest_private'::regnamespace)"
+HOLD_SECRETS = {"api_keys", "sealed_values", "due_webhooks"}
+AROUND_ROUTES = {"authorize", "authorize_user", "admit_user", "recall_answer", "remember_answer"}
+WORKING = """
+    errors installation steps run_step work due_webhooks claim_webhooks settle_webhooks hold_telegram_polling
+    record_telegram_update claim_telegram_call settle_telegram_call offer_line_writer claim_line settle_line
+"""
 
 
 def expected(role, entries):
-    reading = {name for name, entry in entries.items() if not entry.writes} - {"api_keys"}
+    reading = {name for name, entry in entries.items() if not entry.writes} - HOLD_SECRETS
     return {
         "earnest_reader": reading,
-        "earnest_api": reading | {route.target for route in ROUTES} | {"authorize", "recall_answer", "remember_answer"},
-        "earnest_worker": {"errors", "installation", "steps", "run_step", "work"},
+        "earnest_api": reading | {route.target for route in ROUTES} | AROUND_ROUTES,
+        "earnest_worker": set(WORKING.split()),
         "earnest_admin": set(entries),
     }[role]
 
@@ -63,7 +69,11 @@ def test_a_role_has_no_right_on_a_table_and_cannot_write_through_a_view(db, logi
                 || case when relkind = 'v' and relnamespace = 'earnest'::regnamespace then '' else ', select' end)
     """
     assert db.execute(rights, [role]).fetchall() == []
-    for statement in ("select earnest_private.clock()", "create table earnest.mine ()", "delete from earnest.users"):
+    for statement in (
+        "select earnest_private.clock()",
+        "create table earnest.mine ()",
+        "delete from earnest.currencies",
+    ):
         with pytest.raises(InsufficientPrivilege):
             login(role).execute(statement)
 

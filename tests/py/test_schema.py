@@ -20,6 +20,9 @@ NAMED_INDEXES = """
     arrival_reactions_user_id_kind_local_date_key arrival_reactions_user_id_local_date_idx
     arrival_reactions_created_at_idx uq_task_attempts_active uq_task_completions_attempt uq_task_completions_period
     uq_task_completions_user_claim_key uq_job_runs_key uq_idempotency_scope_actor_key
+    uq_outbox_messages_deduplication idx_outbox_messages_queue uq_message_attempts_number uq_telegram_updates_update_id
+    idx_telegram_updates_processing uq_bot_template_versions_version uq_reminder_deliveries_key
+    idx_reminder_deliveries_queue uq_broadcast_deliveries_recipient
 """
 
 
@@ -83,7 +86,7 @@ def test_the_indexes_with_fixed_names_exist_and_are_unique_where_the_name_says_s
 
 def test_the_errors_raised_are_exactly_those_of_the_catalogue(db):
     sql = "\n".join(names(db, f"select prosrc from pg_proc where pronamespace in {OURS}"))
-    raised = set(re.findall(r"\b(?:fail|refuse_unknown)\(\s*'(\w+)'", sql))
+    raised = set(re.findall(r"\b(?:fail|refuse_unknown)\(\s*(?:case when \S+ then )?'(\w+)'", sql))
     raised |= set(re.findall(r'Problem\(\s*"(\w+)"', "\n".join(python_in("api").values())))
     assert raised == catalog.read_errors(db).keys()
 

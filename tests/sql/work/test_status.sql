@@ -2,12 +2,13 @@ begin;
 select * from no_plan();
 
 select is_empty('select * from earnest.status where ok is not true', 'a new installation needs no attention');
-select set_eq('select section from earnest.status', array['version', 'functions', 'queue', 'set aside', 'job'],
-    'the status covers versions, edits, queues, rows set aside and jobs');
+select set_eq('select section from earnest.status', array['version', 'functions', 'queue', 'set aside', 'effects', 'job'],
+    'the status covers versions, edits, queues, rows set aside, effects and jobs');
 select bag_eq($$ select item from earnest.status where section = 'job' $$,
     'select name from earnest.steps where every is not null', 'each job has a line');
 select bag_eq('table earnest.queues',
-    $$ values ('arrivals', 0, null::interval, 0, 0), ('pending-postings', 0, null, 0, 0) $$,
+    $$ select q, 0 as due, null::interval, 0 as scheduled, 0 as set_aside
+        from unnest('{arrivals, pending-postings, telegram-updates, reminders, outbox}'::text[]) q $$,
     'an empty queue has a line too');
 
 select tests.set_clock('2026-06-10T12:00Z');
@@ -20,12 +21,14 @@ select earnest.grant_reward('ada', 'PTS', 1, 'timed', post_at => '2026-06-10T12:
 select earnest.grant_reward('ada', 'PTS', 1, 'untimed', pending => true);
 select tests.set_clock('2026-06-10T12:00:30Z');
 select tests.report(tests.sample('ada', '2026-06-10T09:00Z'));
-select bag_eq('table earnest.queues',
+select bag_eq('select * from earnest.queues where due + scheduled > 0',
     $$ values ('arrivals', 2, interval '30 seconds', 1, 0), ('pending-postings', 0, null, 1, 0) $$,
     'a queue shows what is due, for how long, and what is scheduled');
 
 create temporary view queue_status as
-select item, ok, detail from earnest.status where section = 'queue' order by item;
+select item collate "default", ok, detail from earnest.status
+where section = 'queue' and item in ('arrivals', 'pending-postings')
+order by item;
 select tests.set_clock('2026-06-10T12:01:30Z');
 select results_eq('table queue_status',
     $$ values ('arrivals', false, '2 due, the oldest for 90 s, 1 scheduled'),
