@@ -1,13 +1,12 @@
 """AES-256-GCM for what is stored encrypted. A stored value is its key's id (4 bytes), a nonce (12), and the rest."""
 
 import base64
+import fcntl
 import hashlib
 import os
-import tempfile
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
-from typing import Self
+from typing import Self, TextIO
 
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
@@ -25,15 +24,16 @@ def new_key() -> str:
 class KeyRing:
     """The first key encrypts, and any of them decrypts."""
 
-    def __init__(self, keys: Sequence[str]) -> None:
+    def __init__(self, keys: Sequence[str], source: str = _SETTING) -> None:
         try:
-            decoded = [base64.b64decode(key, altchars=b"-_", validate=True) for key in keys]
+            decoded = [base64.b64decode(key.replace("-", "+").replace("_", "/"), validate=True) for key in keys]
         except ValueError:
             decoded = []
         if {len(key) for key in decoded} != {32}:
             raise NotConfigured(
-                f'{_SETTING} must list keys of 32 bytes in base64. "earnest encryption new-key" makes one.'
+                f'{source} must list keys of 32 bytes in base64. "earnest encryption new-key" makes one.'
             )
+        self._source = source
         self._ciphers = {hashlib.sha256(key).digest()[:4]: AESGCM(key) for key in decoded}
         self._current = next(iter(self._ciphers))
 
@@ -42,8 +42,8 @@ class KeyRing:
         """Reads the keys anew, so that a running process follows a rotation of the private cluster's."""
         if file := own_key_file():
             if not file.exists():
-                write_key_file(file, [new_key()], replace=False)
-            return cls(file.read_text().split())
+                add_key(file, only_first=True)
+            return cls(file.read_text().split(), str(file))
         if not os.environ.get(_SETTING):
             raise NotConfigured(f'{_SETTING} is not set. "earnest encryption new-key" makes a key for it.')
         return cls(os.environ[_SETTING].replace(",", " ").split())
@@ -60,7 +60,7 @@ class KeyRing:
         try:
             return self._ciphers[value[:4]].decrypt(value[4:16], value[16:], context.encode()).decode()
         except (KeyError, InvalidTag, ValueError):
-            raise NotConfigured(f"No key in {_SETTING} opens the stored value of: {context}.") from None
+            raise NotConfigured(f"No key in {self._source} opens the stored value of: {context}.") from None
 
     def is_current(self, sealed: str) -> bool:
         return sealed.startswith(self._current.hex())
@@ -73,24 +73,28 @@ class KeyRing:
 
 def own_key_file() -> Path | None:
     """Only the private cluster makes its own keys: elsewhere, a second machine would make different ones."""
-    return settings.home() / "encryption-keys" if settings.private_cluster() and not os.environ.get(_SETTING) else None
+    return settings.home() / "encryption-keys" if not os.environ.get(_SETTING) and settings.private_cluster() else None
 
 
-def write_key_file(file: Path, keys: Sequence[str], *, replace: bool) -> None:
-    """Whole or not at all, for its owner alone, and on disk before anything is encrypted under it."""
+def add_key(file: Path, *, only_first: bool = False) -> None:
+    """Puts a new key in front: whole or not at all, for the owner alone, and on disk before anything uses it."""
     file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=file.parent) as directory:
-        draft = Path(directory, "keys")
-        draft.touch(0o600)
-        draft.write_text("\n".join(keys) + "\n")
-        _flush(draft)
-        # Of two first commands, the second keeps the first's key.
-        with suppress(FileExistsError):
-            (os.replace if replace else os.link)(draft, file)
-    _flush(file.parent)
+    with _private(file.with_suffix(".lock")) as lock:
+        # Of two commands at once, neither may drop a key that the other has begun to use.
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if only_first and file.exists():
+            return
+        older = file.read_text() if file.exists() else ""
+        with _private(file.with_suffix(".new")) as draft:
+            draft.write(f"{new_key()}\n{older}")
+            draft.flush()
+            os.fsync(draft.fileno())
+        file.with_suffix(".new").replace(file)
+        directory = os.open(file.parent, os.O_RDONLY)
+        os.fsync(directory)
+        os.close(directory)
 
 
-def _flush(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    os.fsync(descriptor)
-    os.close(descriptor)
+def _private(file: Path) -> TextIO:
+    file.touch(0o600)
+    return file.open("w")

@@ -3,14 +3,14 @@
 from earnest.database import connect
 from earnest.errors import EarnestError, NotConfigured
 from earnest.installer import require_installed
-from earnest.keyring import KeyRing, new_key, own_key_file, write_key_file
+from earnest.keyring import KeyRing, add_key, own_key_file
 
 
 def rotate(url: str) -> int:
     """Returns how many values were encrypted again."""
     # The old keys stay in the file, since a backup still needs them.
-    if (file := own_key_file()) and file.exists():
-        write_key_file(file, [new_key(), *file.read_text().split()], replace=True)
+    if file := own_key_file():
+        add_key(file)
     ring = KeyRing.configured()
 
     count, unopened = 0, []

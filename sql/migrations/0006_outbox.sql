@@ -36,7 +36,8 @@ create table outbox_messages (
     payload jsonb not null
 ) with (fillfactor = 45, autovacuum_vacuum_scale_factor = 0.01, autovacuum_vacuum_threshold = 10000);
 comment on column outbox_messages.public_id is 'The salted hash of what caused the message. A webhook''s id.';
-comment on column outbox_messages.lane is 'A queue of its own, so that no receiver or urgent message waits behind another.';
+comment on column outbox_messages.lane is
+    'A queue of its own, so that no receiver or urgent message waits behind another.';
 comment on column outbox_messages.subject_id is 'The broadcast, or the reminder''s delivery, that the message is for.';
 comment on column outbox_messages.attempt_token is 'Set while the row is claimed, which leaves its status pending.';
 comment on column outbox_messages.failures is 'Since it was queued, or last retried by hand.';

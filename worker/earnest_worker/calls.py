@@ -24,7 +24,11 @@ class Reply:
 
 
 def is_public(host: str) -> bool:
-    address = ipaddress.ip_address(host)
+    try:
+        address = ipaddress.ip_address(host)
+    except ValueError:
+        # The system would still dial a spelling such as 127.1.
+        return False
     if isinstance(address, ipaddress.IPv6Address):
         # These forms carry an IPv4 address, and reach it.
         translated = ipaddress.IPv4Address(int(address) & 0xFFFFFFFF) if address in _NAT64 else None

@@ -1,6 +1,7 @@
 """Runs a carrier for each kind of effect that is configured."""
 
 import asyncio
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Self
 
@@ -39,6 +40,8 @@ class Effects:
 
     async def run(self, *, once: bool) -> bool:
         """Until the worker stops or, with `once`, until nothing is due. Says whether anything was carried."""
+        # Queries and name look-ups share these threads, and a look-up that hangs keeps its thread.
+        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(64))
         async with new_client(public_only=self._public_only) as for_webhooks, new_client() as for_services:
             carriers: list[Carrier] = [Webhooks(self._database, for_webhooks, self._state, once)]
             shared = (self._database, for_services, self._state, once)

@@ -1,6 +1,7 @@
 """Asks an OpenAI-compatible provider for a reaction's line, and encrypts it before it leaves this process."""
 
 import os
+import re
 import textwrap
 from dataclasses import dataclass, field
 from typing import Self
@@ -15,6 +16,7 @@ from earnest_worker.carrier import Carrier
 
 LONGEST_LINE = 240
 _MOST_UNDER_WAY = 4
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
 @dataclass(frozen=True)
@@ -55,9 +57,9 @@ def read_line(body: bytes) -> str:
     """One line of at most 240 characters, or none."""
     try:
         text = msgspec.json.decode(body, type=_Completion).choices[0].message.content or ""
-    except (msgspec.DecodeError, IndexError):
+    except (msgspec.DecodeError, UnicodeError, RecursionError, IndexError):
         return ""
-    line = "".join(letter for letter in " ".join(text.split()) if letter >= " " and not "\x7f" <= letter <= "\x9f")
+    line = " ".join(_CONTROL.sub(" ", text).split())
     return line if len(line) <= LONGEST_LINE else textwrap.wrap(line, LONGEST_LINE - 1)[0] + "…"
 
 

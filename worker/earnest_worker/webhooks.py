@@ -6,6 +6,7 @@ import hashlib
 import hmac
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from uuid import UUID, uuid4
 
 from earnest.errors import NotConfigured
@@ -23,6 +24,16 @@ def signature(secrets: Sequence[str], webhook_id: str, timestamp: int, body: byt
     return " ".join("v1," + base64.b64encode(hmac.digest(key, signed, hashlib.sha256)).decode() for key in keys)
 
 
+def _open_secrets(current: str, old: str | None = None) -> list[str]:
+    """The old one may be under a key that is lost, which a new secret is the way out of."""
+    ring = KeyRing.configured()
+    secrets = [ring.open(current)]
+    if old:
+        with suppress(NotConfigured):
+            secrets.append(ring.open(old))
+    return secrets
+
+
 class Webhooks(Carrier):
     name = "webhooks"
 
@@ -32,7 +43,7 @@ class Webhooks(Carrier):
         for endpoint, url, sealed in await self.query(b"select * from earnest.due_webhooks()"):
             if str(endpoint) not in busy:
                 try:
-                    secrets = [*map(KeyRing.configured().open, sealed)]
+                    secrets = _open_secrets(*sealed)
                 except NotConfigured as error:
                     unopened = error
                 else:

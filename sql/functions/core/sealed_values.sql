@@ -1,19 +1,24 @@
 create or replace view earnest.sealed_values as
 select earnest_private.sealed('webhook ' || e.name, s.encrypted) as sealed
 from earnest_private.webhook_endpoints e
-cross join lateral (values (e.secret_encrypted), (e.old_secret_encrypted)) s (encrypted)
+cross join lateral (
+    values (e.secret_encrypted),
+        (case when e.old_secret_until > earnest_private.clock() then e.old_secret_encrypted end)
+) s (encrypted)
 where s.encrypted is not null
 union all
 select r.sealed_line from earnest.arrival_reactions r where r.sealed_line is not null;
 
 comment on view earnest.sealed_values is
-    'Everything that is stored encrypted, for "earnest encryption rotate": the bytes in hex, a space, and their context.';
+    'Every encrypted value in use, for "earnest encryption rotate": the bytes in hex, a space, and their context.';
 
 create or replace function earnest.reseal(sealed text, encrypted bytea, out replaced boolean)
 language plpgsql security definer set search_path = earnest_private, pg_temp
 as $$
 declare
-    v_parts text[] := regexp_match(sealed collate "C", '^((?:[0-9a-f]{2})+) (?:webhook (.+)|line ([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}))$');
+    v_parts text[] := regexp_match(
+        sealed collate "C", '^((?:[0-9a-f]{2})+) (?:webhook (.+)|line ([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}))$'
+    );
     v_old bytea := decode(v_parts[1], 'hex');
 begin
     if v_parts is null or encrypted is null then
@@ -24,7 +29,8 @@ begin
             old_secret_encrypted = case e.old_secret_encrypted when v_old then encrypted else e.old_secret_encrypted end
         where e.name = v_parts[2] and v_old in (e.secret_encrypted, e.old_secret_encrypted);
     else
-        update arrival_reactions r set line_encrypted = encrypted where r.id = v_parts[3]::uuid and r.line_encrypted = v_old;
+        update arrival_reactions r set line_encrypted = encrypted
+        where r.id = v_parts[3]::uuid and r.line_encrypted = v_old;
     end if;
     replaced := found;
 end;

@@ -5,7 +5,7 @@ language plpgsql stable security definer set search_path = earnest_private, pg_t
 as $$
 declare
     v_safe_id bigint := (select w.safe_entry_id from ledger_watermark w where w.only_row);
-    v_after_id bigint := case when coalesce(cursor, '0') collate "C" ~ '^\d{1,18}$' then coalesce(cursor, '0')::bigint end;
+    v_after_id bigint := case when cursor is null then 0 when cursor collate "C" ~ '^\d{1,18}$' then cursor::bigint end;
 begin
     -- A cursor from beyond the watermark came from another database, or from before a restore.
     if (v_after_id <= v_safe_id) is not true then
@@ -13,7 +13,9 @@ begin
     end if;
 
     return query
-    select e.id::text, t.id, t.kind, t.from_user, t.to_user, t.currency, t.amount, t.original_id, t.reason, t.reference, t.posted_at
+    select
+        e.id::text, t.id, t.kind, t.from_user, t.to_user, t.currency, t.amount, t.original_id, t.reason, t.reference,
+        t.posted_at
     from (
         select e.id, e.transaction_id from ledger_entries e
         where e.amount > 0 and e.id > v_after_id and e.id <= v_safe_id

@@ -9,10 +9,11 @@ as $$
 declare
     v_endpoint webhook_endpoints := lock_webhook(webhook);
     v_secret bytea := checked_secret(secret_encrypted);
-    v_overlap interval := checked_range('overlap_hours', coalesce(overlap_hours, 24), 0, 720)::float8 * interval '1 hour';
+    v_hours integer := checked_range('overlap_hours', coalesce(overlap_hours, 24), 0, 720);
 begin
     update webhook_endpoints e
-    set secret_encrypted = v_secret, old_secret_encrypted = e.secret_encrypted, old_secret_until = clock() + v_overlap
+    set secret_encrypted = v_secret, old_secret_encrypted = e.secret_encrypted,
+        old_secret_until = clock() + make_interval(hours => v_hours)
     where e.id = v_endpoint.id;
     sealed_secret := sealed('webhook ' || webhook, v_secret);
 end;

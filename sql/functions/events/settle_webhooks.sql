@@ -9,6 +9,12 @@ create or replace function earnest.settle_webhooks(
 language plpgsql security definer set search_path = earnest_private, pg_temp
 as $$
 begin
+    -- The endpoint before its messages, as delete_webhook() locks them.
+    if 410 = any (status_codes) then
+        update webhook_endpoints e set disabled_reason = 'it answered 410 Gone'
+        where e.id = endpoint_id
+            and exists (select from outbox_messages m where m.id = any (message_ids) and m.attempt_token = token);
+    end if;
     settled := settle(
         token,
         array(
@@ -21,9 +27,6 @@ begin
         -- The schedule of Standard Webhooks.
         '{5 s, 5 min, 30 min, 2 h, 5 h, 10 h, 14 h, 20 h, 24 h}'
     );
-    if settled > 0 and 410 = any (status_codes) then
-        update webhook_endpoints e set disabled_reason = 'it answered 410 Gone' where e.id = endpoint_id;
-    end if;
 end;
 $$;
 

@@ -25,7 +25,8 @@ returns text
 language sql
 as $$
     select case
-        when length(p_url) <= 2000 and p_url collate "C" ~* '^https?://[^/?#@\s[:cntrl:]]+([/?][^#\s[:cntrl:]]*)?$' then p_url
+        when length(p_url) <= 2000 and p_url collate "C" ~* '^https?://[^/?#@\s[:cntrl:]]+([/?][^#\s[:cntrl:]]*)?$'
+            then p_url
         else fail('invalid_url')
     end;
 $$;
@@ -35,7 +36,9 @@ create or replace function earnest_private.checked_event_types(p_types text[])
 returns text[]
 language sql
 as $$
-    select array_agg(distinct checked_choice('an event type', t, variadic array(select e.type from earnest.event_types e)))
+    select array_agg(
+        distinct checked_choice('an event type', t, variadic array(select e.type from earnest.event_types e))
+    )
     from unnest(p_types) t;
 $$;
 

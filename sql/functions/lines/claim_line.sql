@@ -9,8 +9,8 @@ declare
     v_reaction arrival_reactions;
 begin
     for v_message in
-        select * from due_messages('line', v_now) m
-        where token is not null and not (current_settings()).hold_effects
+        select * from outbox_messages m
+        where is_due(m, 'line', v_now) and token is not null and not (current_settings()).hold_effects
         order by m.available_at, m.id
         limit 1000
         for update skip locked
@@ -37,6 +37,23 @@ $$;
 comment on function earnest.claim_line is
     'For the worker: the next reaction that wants its line, within the day''s cap, with the prompt and the context to '
     'encrypt the line under.';
+
+-- Once no worker has a provider, no claim clears these away, and they would count as a backlog.
+create or replace function earnest_private.drop_late_lines()
+returns void
+language plpgsql
+as $$
+declare
+    v_now timestamptz := clock();
+begin
+    perform drop_message(late.id, 'it would come too late')
+    from (
+        select m.id from outbox_messages m
+        where is_due(m, 'line', v_now) and m.attempt_token is null and m.expires_at <= v_now
+        for update skip locked
+    ) late;
+end;
+$$;
 
 -- The kind, the day's total and the language: no name, id, ref or time.
 create or replace function earnest_private.line_prompt(p_reaction earnest_private.arrival_reactions, p_now timestamptz)

@@ -21,7 +21,9 @@ as $$
 declare
     v_now timestamptz := clock();
 begin
-    perform enqueue('line', r.id::text, r.user_id, jsonb_build_object('reaction_id', r.id), r.created_at + interval '3 hours')
+    perform enqueue(
+        'line', r.id::text, r.user_id, jsonb_build_object('reaction_id', r.id), r.created_at + interval '3 hours'
+    )
     from line_writer w, unnest(p_reactions) r
     where w.only_row and w.seen_at > v_now - interval '25 hours' and lines_left(w, v_now) > 0
         and r.created_at + interval '3 hours' > v_now;

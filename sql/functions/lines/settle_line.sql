@@ -20,13 +20,16 @@ declare
         else 'rejected'
     end;
 begin
-    settled := settle(token, array[row(message_id, v_outcome, status_code, error)::attempt_result], '{10 s, 1 min, 10 min}') > 0;
+    settled := settle(
+        token, array[row(message_id, v_outcome, status_code, error)::attempt_result], '{10 s, 1 min, 10 min}'
+    ) > 0;
     if settled and v_outcome = 'delivered' then
         update arrival_reactions r set line_encrypted = settle_line.line_encrypted, generated_at = clock()
         where r.id = v_reaction_id and r.line_encrypted is null;
         perform notify(
             v_message.user_id, 'line ' || v_reaction_id,
-            jsonb_build_object('template', 'reaction_line', 'reaction_id', v_reaction_id), v_message.expires_at - clock()
+            jsonb_build_object('template', 'reaction_line', 'reaction_id', v_reaction_id),
+            v_message.expires_at - clock()
         ) where found;
     end if;
 end;

@@ -1,11 +1,19 @@
 -- An effect is claimed with a lease and a token, carried out with no transaction open, and settled by that token.
 
+create or replace function earnest_private.is_due(m earnest_private.outbox_messages, p_lane text, p_now timestamptz)
+returns boolean
+language sql immutable
+as $$
+    select m.status = 'pending' and m.lane = p_lane and m.available_at <= p_now
+        and (m.locked_until > p_now) is not true;
+$$;
+
+-- Only for looking. FOR UPDATE on a function's rows silently locks nothing, so a claim reads the table, with is_due().
 create or replace function earnest_private.due_messages(p_lane text, p_now timestamptz)
 returns setof earnest_private.outbox_messages
 language sql stable
 as $$
-    select * from outbox_messages m
-    where m.status = 'pending' and m.lane = p_lane and m.available_at <= p_now and (m.locked_until > p_now) is not true;
+    select * from outbox_messages m where is_due(m, p_lane, p_now);
 $$;
 
 -- Workers give up on a call after 20 seconds, which leaves them time to report it.
@@ -121,6 +129,7 @@ end;
 $$;
 
 -- Ids follow time, so the first message of the last 30 days ends the search, and no index on time is needed.
+-- What was never claimed goes too, if it has expired or its endpoint is gone.
 create or replace function earnest_private.clean_up_outbox()
 returns integer
 language plpgsql
@@ -130,17 +139,26 @@ declare
     v_message record;
     v_ids bigint[] := array[]::bigint[];
 begin
+    perform drop_late_lines();
     for v_message in
-        select m.id, m.created_at, m.finished_at < v_before or (
-            starts_with(m.lane, 'webhook:') and m.lane not in (select webhook_lane(e.id) from webhook_endpoints e)
-        ) as expired
-        from outbox_messages m order by m.id
+        select m.id, m.created_at, is_old(m, v_before) as old from outbox_messages m order by m.id
     loop
         exit when v_message.created_at >= v_before or cardinality(v_ids) = 1000;
-        if v_message.expired then
+        if v_message.old then
             v_ids := v_ids || v_message.id;
         end if;
     end loop;
-    return delete_messages(v_ids);
+    -- Asked again under the lock: a dead message may just have been retried.
+    return delete_messages(array(
+        select m.id from outbox_messages m where m.id = any (v_ids) and is_old(m, v_before) for update skip locked
+    ));
 end;
+$$;
+
+create or replace function earnest_private.is_old(m earnest_private.outbox_messages, p_before timestamptz)
+returns boolean
+language sql stable
+as $$
+    select coalesce(m.finished_at, m.expires_at) < p_before
+        or (starts_with(m.lane, 'webhook:') and m.lane not in (select webhook_lane(e.id) from webhook_endpoints e));
 $$;

@@ -15,8 +15,12 @@ as $$
 declare
     v_now timestamptz := clock();
 begin
-    insert into outbox_messages (public_id, lane, user_id, other_user_id, subject_id, payload, created_at, available_at, expires_at)
-    values (message_id(p_lane, p_key), p_lane, p_user_id, p_other_user_id, p_subject_id, p_payload, v_now, v_now, p_expires_at)
+    insert into outbox_messages (
+        public_id, lane, user_id, other_user_id, subject_id, payload, created_at, available_at, expires_at
+    ) values (
+        message_id(p_lane, p_key), p_lane, p_user_id, p_other_user_id, p_subject_id, p_payload, v_now, v_now,
+        p_expires_at
+    )
     on conflict (public_id) do nothing;
     return found;
 end;

@@ -11,7 +11,8 @@ select
     case when m.attempt_token is null then m.status::text else 'sending' end as status,
     m.attempts,
     coalesce(m.drop_reason, (
-        select f.error from earnest_private.outbox_failures f where f.message_id = m.id and f.attempt_number = m.attempts
+        select f.error from earnest_private.outbox_failures f
+        where f.message_id = m.id and f.attempt_number = m.attempts
     )) as last_error,
     m.created_at,
     case when m.status = 'pending' then m.available_at end as next_try_at,
@@ -19,8 +20,8 @@ select
 from earnest_private.outbox_messages m;
 
 comment on view earnest.outbox is
-    'Every effect of the last 30 days. The status is pending, sending, delivered, dropped (no longer wanted), dead (it '
-    'failed for good) or unknown (it may have arrived).';
+    'Every effect of the last 30 days. The status is pending, sending, delivered, dropped (no longer wanted), dead '
+    '(it failed for good) or unknown (it may have arrived).';
 
 create or replace view earnest.message_attempts as
 select m.public_id as message_id, a.number, a.outcome::text, a.status_code, f.error, a.started_at, a.finished_at

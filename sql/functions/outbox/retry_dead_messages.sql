@@ -4,8 +4,9 @@ as $$
 begin
     retried := requeue(array(
         select m.id from outbox_messages m
-        where m.status = 'dead'
-            and (retry_dead_messages.lane is null or retry_dead_messages.lane = (earnest.get_message(m.public_id)).lane)
+        where m.status = 'dead' and (
+            retry_dead_messages.lane is null or retry_dead_messages.lane = (earnest.get_message(m.public_id)).lane
+        )
     ));
 end;
 $$;
