@@ -14,7 +14,6 @@ from earnest.database import connect, settle_in
 from earnest.errors import EarnestError
 
 _MESSAGES = 20_000
-_BATCH = 100
 _EVENT = json.dumps({"id": str(uuid4()), "kind": "grant", "to_user": "user-1", "currency": "PTS", "amount": "1.25"})
 
 
@@ -28,8 +27,10 @@ def queue_events(url: str, count: int) -> None:
     )
 
 
-def _drain(url: str) -> tuple[str, Run]:
-    execute(url, "select earnest.create_webhook('bench', 'http://127.0.0.1/', '')")
+def _drain(url: str, batch: int = 100) -> tuple[str, Run]:
+    execute(
+        url, "select earnest.create_webhook('bench', 'http://127.0.0.1/', '') where not exists (table earnest.webhooks)"
+    )
 
     def run(_: float) -> float:
         queue_events(url, _MESSAGES)
@@ -38,7 +39,7 @@ def _drain(url: str) -> tuple[str, Run]:
             started, settled = time.monotonic(), 0
             while settled < _MESSAGES:
                 token = uuid4()
-                claimed = conn.execute("select * from earnest.claim_webhooks(1, %s, %s)", [token, _BATCH]).fetchall()
+                claimed = conn.execute("select * from earnest.claim_webhooks(1, %s, %s)", [token, batch]).fetchall()
                 [(count,)] = conn.execute(
                     "select earnest.settle_webhooks(1, %s, %s::bigint[], %s::integer[])",
                     [token, [row[0] for row in claimed], [200] * len(claimed)],
@@ -63,10 +64,10 @@ def against_pgqueuer(stage: Stage) -> Iterator[Result]:
     with stage.earnest() as ours, stage.database() as url:
         worker = {f"pgqueuer, {n:,} a batch": theirs(url, n, bare=False) for n in (100, 300, 1000)}
         queries = {f"its queries alone, {n:,} a batch": theirs(url, n, bare=True) for n in (100, 1000)}
-        rates = stage.race({"outbox": _drain(ours)} | worker | queries)
-    for work, peer, target in (f"outbox claim and settle, {_BATCH} a batch", worker, 1.5), ("the same", queries, None):
+        rates = stage.race({f"{n:,} a batch": _drain(ours, n) for n in (100, 1000)} | worker | queries)
+    for size, peer, target in ("100 a batch", worker, 1.5), ("1,000 a batch", queries, None):
         best = max(peer, key=rates.__getitem__)
-        yield Result(work, rates["outbox"], f"{best}, its best", rates[best], "/s", target)
+        yield Result(f"outbox claim and settle, {size}", rates[size], f"{best}, its best", rates[best], "/s", target)
 
 
 def backlog(stage: Stage) -> Iterator[Result]:
