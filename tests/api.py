@@ -88,13 +88,13 @@ def refusal(response):
 
 
 @contextmanager
-def serving(url):
+def serving(url, **env):
     with psycopg.connect(url, autocommit=True) as conn:
         key = value(conn, "select earnest.create_api_key(%s, '{admin}')", unique())
     port = free_port()
     login_url = member_url(url, "earnest_api")
     with (
-        Process(login_url, "api", EARNEST_BIND=f"127.0.0.1:{port}", WEB_CONCURRENCY="1") as process,
+        Process(login_url, "api", EARNEST_BIND=f"127.0.0.1:{port}", WEB_CONCURRENCY="1", **env) as process,
         Api(process, port, key) as api,
     ):
 
