@@ -40,7 +40,8 @@ create table telegram_chats (
     next_send_at timestamptz not null default '-infinity',
     has_started boolean not null default false,
     unreachable_reason text,
-    heard_at bigint not null default 0
+    heard_at bigint not null default 0,
+    heard_update_id bigint not null default 0
 ) with (fillfactor = 80);
 comment on column telegram_chats.heard_at is 'Telegram''s date on the last update that told whether the user can be reached.';
 

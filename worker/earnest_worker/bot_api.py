@@ -1,6 +1,5 @@
 """One call of Telegram's Bot API."""
 
-from contextlib import suppress
 from typing import Any
 
 import aiohttp
@@ -15,15 +14,13 @@ class _Parameters(msgspec.Struct):
 
 
 class Answer(msgspec.Struct):
+    ok: bool
     description: str | None = None
     parameters: _Parameters = msgspec.field(default_factory=_Parameters)
     result: msgspec.Raw = msgspec.Raw(b"null")
     status: int | None = None
+    """None unless Telegram itself has answered."""
     connected: bool = True
-
-    @property
-    def ok(self) -> bool:
-        return self.status == 200
 
     def __str__(self) -> str:
         return self.description or f"HTTP {self.status}"
@@ -33,11 +30,14 @@ async def call(
     client: aiohttp.ClientSession, bot: Bot, method: str, parameters: dict[str, Any], seconds: float = SECONDS_TO_ANSWER
 ) -> Answer:
     reply = await post(client, bot.url(method), msgspec.json.encode(parameters), seconds=seconds, most_bytes=32 << 20)
-    answer = Answer(reply.error)
-    # A gateway in front of Telegram answers in HTML, and then the status is all there is.
-    with suppress(msgspec.DecodeError):
+    if reply.status is None:
+        return Answer(False, reply.error, connected=reply.connected)
+    try:
         answer = msgspec.json.decode(reply.body, type=Answer)
-    answer.status, answer.connected = reply.status, reply.connected
-    # Such a gateway may also quote the URL.
-    answer.description = answer.description and answer.description.replace(bot.token, "TOKEN")
+    except (msgspec.DecodeError, UnicodeError):
+        # From a gateway on the way, whose 200 is no delivery and whose 403 is no user's block.
+        return Answer(False, f"HTTP {reply.status}, not from Telegram", connected=not 300 <= reply.status < 500)
+    answer.status = reply.status
+    # It may quote the URL, with the token's colon encoded or not.
+    answer.description = answer.description and answer.description.replace(bot.token.partition(":")[2], "TOKEN")
     return answer

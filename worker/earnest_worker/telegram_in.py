@@ -61,7 +61,7 @@ class TelegramPoller(Carrier):
         if answer.ok:
             return 0 if await self._store(answer.result) else None
         # The webhook may be the app's own, so it is never deleted from here.
-        if answer.status == 409 and "webhook" in str(answer):
+        if answer.status == 409 and "webhook" in str(answer).lower():
             self.polling.not_before = time.monotonic() + 60
             return None
         self.polling.not_before = time.monotonic() + (answer.parameters.retry_after or 0)

@@ -1,42 +1,49 @@
 """Makes the bot's calls, each when the database says that its turn has come."""
 
 import html
+import time
 from dataclasses import dataclass
 from typing import Any
 from uuid import UUID, uuid4
 
 from earnest.bot import Bot
-from earnest.errors import EarnestError, NotConfigured
+from earnest.errors import EarnestError
 from earnest.keyring import KeyRing
 from earnest_worker.bot_api import Answer, call
+from earnest_worker.calls import SECONDS_TO_ANSWER
 from earnest_worker.carrier import Carrier
 
-_MOST_UNDER_WAY = 60
+_SECONDS_TRUSTED = 2
+_CLAIM = b"select * from earnest.claim_telegram_call($1, $2)"
 
 
 @dataclass
 class TelegramSender(Carrier):
     name = "sending to Telegram"
     bot: Bot
-    in_doubt: bool = False
+    trusted_until: float = 0
 
     async def take_turn(self) -> float | None:
-        # A message whose call gets no answer is not sent again. After one, no other is risked until Telegram answers.
-        if self.in_doubt:
-            answer = await call(self.client, self.bot, "getMe", {}, seconds=5)
-            if not answer.ok:
+        # A message whose call gets no answer is not sent again, so none is risked unless Telegram has just answered.
+        if time.monotonic() > self.trusted_until:
+            [(*_, wait)] = await self.query(_CLAIM, self.bot.id, None)
+            if wait != 0:
+                return None if wait is None else float(wait)
+            if not (answer := await self._call("getMe", {}, seconds=5)).ok:
                 raise EarnestError(str(answer))
-            self.in_doubt = False
-        if len(self.calls) >= _MOST_UNDER_WAY:
-            return None
+            if self.state.stopping:
+                return None
 
         token = uuid4()
-        [(message, method, parameters, sealed_line, wait)] = await self.query(
-            b"select * from earnest.claim_telegram_call($1, $2)", self.bot.id, token
-        )
+        [(message, method, parameters, sealed_line, wait)] = await self.query(_CLAIM, self.bot.id, token)
         if message is not None:
             self.start(self._send(token, message, method, parameters, sealed_line))
         return None if wait is None else float(wait)
+
+    async def _call(self, method: str, parameters: dict[str, Any], seconds: float = SECONDS_TO_ANSWER) -> Answer:
+        answer = await call(self.client, self.bot, method, parameters, seconds)
+        self.trusted_until = time.monotonic() + _SECONDS_TRUSTED if answer.status in (200, 400, 403) else 0
+        return answer
 
     async def _send(
         self, token: UUID, message: int, method: str, parameters: dict[str, Any], sealed_line: str | None
@@ -45,11 +52,10 @@ class TelegramSender(Carrier):
             if sealed_line:
                 line = html.escape(KeyRing.configured().open(sealed_line), quote=False)
                 parameters["text"] = parameters["text"].replace("\x01", line)
-        except NotConfigured as error:
-            answer = Answer(str(error), connected=False)
+        except EarnestError as error:
+            answer = Answer(False, str(error), connected=False)
         else:
-            answer = await call(self.client, self.bot, method, parameters)
-            self.in_doubt |= answer.status in (None, 401, 404) or (answer.status or 0) >= 500
+            answer = await self._call(method, parameters)
         await self.report(
             b"select earnest.settle_telegram_call($1, $2, $3, $4, $5, $6, $7)",
             *(self.bot.id, token, message),

@@ -18,7 +18,7 @@ begin
     -- Telegram takes 200 characters, and only while the button is still spinning.
     perform enqueue(
         'telegram:answers', p_key, p_user.id,
-        jsonb_strip_nulls(jsonb_build_object('callback_query_id', p_button -> 'id', 'text', left(v_answer, 200))),
+        jsonb_strip_nulls(jsonb_build_object('callback_query_id', p_button -> 'id', 'text', cut_text(v_answer, 200))),
         clock() + interval '1 minute'
     );
 end;
@@ -36,6 +36,8 @@ as $$
 begin
     return render('claim_paid', p_profile, to_jsonb(earnest.claim_open_task(p_user.user_ref, p_task, p_key)));
 exception when sqlstate 'EA000' then
-    return render(case when starts_with(sqlerrm, 'already_claimed:') then 'claim_repeated' else 'claim_refused' end, p_profile);
+    return render(
+        case when starts_with(sqlerrm, 'already_claimed:') then 'claim_repeated' else 'claim_refused' end, p_profile
+    );
 end;
 $$;

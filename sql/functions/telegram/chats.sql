@@ -22,9 +22,14 @@ begin
 end;
 $$;
 
--- p_reason is null for reachable. Updates may come out of order, so one older than the last is ignored; a refusal by
--- Telegram has no date, and always counts.
-create or replace function earnest_private.set_reachability(p_user earnest_private.users, p_reason text, p_date bigint)
+-- p_reason is null for reachable. Updates may come out of order, so one older than the last is ignored. Their dates are
+-- whole seconds, within which their ids tell the order. News with no date always counts.
+create or replace function earnest_private.set_reachability(
+    p_user earnest_private.users,
+    p_reason text,
+    p_date bigint,
+    p_update_id bigint default null
+)
 returns void
 language plpgsql
 as $$
@@ -33,12 +38,13 @@ declare
 begin
     insert into telegram_chats (user_id) values (p_user.id) on conflict do nothing;
     select * into v_chat from telegram_chats c where c.user_id = p_user.id for update;
-    if p_date < v_chat.heard_at then
+    if (p_date, p_update_id) < (v_chat.heard_at, v_chat.heard_update_id) then
         return;
     end if;
 
     update telegram_chats c
-    set unreachable_reason = p_reason, heard_at = coalesce(p_date, c.heard_at), has_started = c.has_started or p_reason is null
+    set unreachable_reason = p_reason, has_started = c.has_started or p_reason is null,
+        heard_at = coalesce(p_date, c.heard_at), heard_update_id = coalesce(p_update_id, c.heard_update_id)
     where c.user_id = p_user.id;
     if (p_reason is null) <> (v_chat.unreachable_reason is null) then
         perform emit_event(

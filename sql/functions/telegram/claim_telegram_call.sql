@@ -20,14 +20,14 @@ declare
     v_now timestamptz;
     v_message outbox_messages;
 begin
-    if v_settings.hold_effects or cardinality(v_lanes) = 0 or token is null then
+    if v_settings.hold_effects or cardinality(v_lanes) = 0 then
         return;
     end if;
 
     v_turn := (lock_bot(bot_id)).next_send_at;
     v_now := clock();
-    if v_turn > v_now then
-        wait_seconds := extract(epoch from v_turn - v_now)::float8;
+    if v_turn > v_now or token is null then
+        wait_seconds := extract(epoch from greatest(v_turn, v_now) - v_now)::float8;
         return;
     end if;
 
@@ -37,21 +37,22 @@ begin
         return;
     end if;
 
-    -- A worker that wakes a few milliseconds late does not slow the pace.
-    v_turn := greatest(v_turn, v_now - interval '15 ms') + v_gap;
-    update telegram_bots b set next_send_at = v_turn where b.bot_id = claim_telegram_call.bot_id;
+    message_id := v_message.id;
     perform lease(array[v_message.id], token, v_now);
     perform reserve_chat(v_message, lease_end(v_now));
-
-    message_id := v_message.id;
-    wait_seconds := extract(epoch from v_turn - v_now)::float8;
     select * into method, parameters, sealed_line from describe_call(v_message);
+
+    -- Timed last, or a slow claim would leave together with the next. A few milliseconds late do not slow the pace.
+    v_now := clock();
+    v_turn := greatest(v_turn, v_now - interval '15 ms') + v_gap;
+    update telegram_bots b set next_send_at = v_turn where b.bot_id = claim_telegram_call.bot_id;
+    wait_seconds := extract(epoch from v_turn - v_now)::float8;
 end;
 $$;
 
 comment on function earnest.claim_telegram_call is
     'For the worker: the Bot API call to make right now, if the rates allow one, and how long to wait before asking '
-    'again. No wait means that nothing is due.';
+    'again. No wait means that nothing is due. With no token it claims nothing, and only tells the wait.';
 
 create or replace function earnest_private.lock_bot(p_bot_id bigint)
 returns earnest_private.telegram_bots
@@ -60,7 +61,8 @@ as $$
 declare
     v_bot telegram_bots;
 begin
-    insert into telegram_bots (bot_id) values (checked_range('bot_id', p_bot_id, 1, 9223372036854775807)) on conflict do nothing;
+    insert into telegram_bots (bot_id) values (checked_range('bot_id', p_bot_id, 1, 9223372036854775807))
+    on conflict do nothing;
     select * into v_bot from telegram_bots b where b.bot_id = p_bot_id for no key update;
     return v_bot;
 end;
@@ -75,8 +77,10 @@ begin
     return array(
         select l.lane
         from unnest(
-            '{telegram:answers, telegram:replies, telegram:notices, telegram:messages, telegram:reminders}'::text[] || array(
-                select broadcast_lane(b.id) from broadcasts b where b.finished_at is null and b.state = 'sending' order by b.id
+            '{telegram:answers, telegram:replies, telegram:notices, telegram:messages, telegram:reminders}'::text[]
+            || array(
+                select broadcast_lane(b.id) from broadcasts b
+                where b.finished_at is null and b.state = 'sending' order by b.id
             )
         ) with ordinality l (lane, rank)
         where (select true from due_messages(l.lane, p_now) m order by m.available_at limit 1)
@@ -96,9 +100,11 @@ declare
 begin
     foreach v_lane in array p_lanes loop
         for v_try in 1..100 loop
-            select * into v_message from due_messages(v_lane, p_now) m
-            where v_lane = 'telegram:answers'
+            select * into v_message from outbox_messages m
+            where is_due(m, v_lane, p_now) and (
+                v_lane = 'telegram:answers'
                 or (select c.next_send_at > p_now from telegram_chats c where c.user_id = m.user_id) is not true
+            )
             order by m.available_at, m.id
             limit 1
             for update skip locked;
@@ -113,7 +119,10 @@ end;
 $$;
 
 -- Whether the message may go now. If not, it has been settled, dropped or put off.
-create or replace function earnest_private.clear_for_sending(p_message earnest_private.outbox_messages, p_now timestamptz)
+create or replace function earnest_private.clear_for_sending(
+    p_message earnest_private.outbox_messages,
+    p_now timestamptz
+)
 returns boolean
 language plpgsql
 as $$
@@ -123,7 +132,8 @@ declare
     v_quiet_until timestamptz := case when v_unasked then quiet_until(v_user, p_now) end;
     v_objection text := coalesce(
         case when v_user.telegram_id is null then 'the user has no Telegram id' end,
-        (select c.unreachable_reason from telegram_chats c where c.user_id = v_user.id and p_message.lane <> 'telegram:answers'),
+        (select c.unreachable_reason from telegram_chats c
+            where c.user_id = v_user.id and p_message.lane <> 'telegram:answers'),
         case
             when p_message.expires_at <= coalesce(v_quiet_until, p_now) then 'it would come too late'
             when v_unasked and not exists (select from listeners l where l.user_id = v_user.id)
@@ -173,14 +183,17 @@ begin
     method := case p_message.lane when 'telegram:answers' then 'answerCallbackQuery' else 'sendMessage' end;
     parameters := p_message.payload;
     if parameters ? 'template' then
-        sealed_line := (select r.sealed_line from earnest.arrival_reactions r where r.id = (parameters ->> 'reaction_id')::uuid);
+        sealed_line := (
+            select r.sealed_line from earnest.arrival_reactions r where r.id = (parameters ->> 'reaction_id')::uuid
+        );
         parameters := jsonb_build_object('parse_mode', 'HTML', 'text', render(
             parameters ->> 'template', profile_of(p_message.user_id), coalesce(parameters -> 'values', '{}'),
             jsonb_build_object('line', chr(1))
         ));
     end if;
     if method = 'sendMessage' then
-        parameters := parameters || (select jsonb_build_object('chat_id', u.telegram_id) from users u where u.id = p_message.user_id);
+        parameters := parameters
+            || (select jsonb_build_object('chat_id', u.telegram_id) from users u where u.id = p_message.user_id);
     end if;
 end;
 $$;

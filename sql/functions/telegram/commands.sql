@@ -22,21 +22,31 @@ create or replace function earnest_private.reply(p_user earnest_private.users, p
 returns boolean
 language sql
 as $$
-    select enqueue('telegram:replies', p_key, p_user.id, p_parameters || '{"parse_mode": "HTML"}', clock() + interval '1 hour');
+    select enqueue(
+        'telegram:replies', p_key, p_user.id, p_parameters || '{"parse_mode": "HTML"}', clock() + interval '1 hour'
+    );
 $$;
 
-create or replace function earnest_private.list_reply(p_template text, p_profile earnest_private.profiles, p_lines text[])
+create or replace function earnest_private.list_reply(
+    p_template text,
+    p_profile earnest_private.profiles,
+    p_lines text[]
+)
 returns jsonb
 language sql stable
 as $$
     select jsonb_build_object('text', case
-        when cardinality(p_lines) > 0
-            then render(p_template, p_profile, p_markup => jsonb_build_object('lines', array_to_string(p_lines, E'\n')))
+        when cardinality(p_lines) > 0 then shorten_to_fit(
+            render(p_template, p_profile, p_markup => jsonb_build_object('lines', array_to_string(p_lines, E'\n')))
+        )
         else render(p_template || '_empty', p_profile)
     end);
 $$;
 
-create or replace function earnest_private.balance_reply(p_user earnest_private.users, p_profile earnest_private.profiles)
+create or replace function earnest_private.balance_reply(
+    p_user earnest_private.users,
+    p_profile earnest_private.profiles
+)
 returns jsonb
 language sql stable
 as $$
@@ -45,11 +55,14 @@ as $$
         from earnest.wallet_user_balances b
         where b.user_ref = p_user.user_ref
         order by b.currency
-        limit 20
+        limit 100
     ));
 $$;
 
-create or replace function earnest_private.history_reply(p_user earnest_private.users, p_profile earnest_private.profiles)
+create or replace function earnest_private.history_reply(
+    p_user earnest_private.users,
+    p_profile earnest_private.profiles
+)
 returns jsonb
 language sql stable
 as $$
@@ -57,8 +70,8 @@ as $$
         select render(
             case s.kind when 'task_reward' then 'history_task' else 'history_line' end, p_profile,
             jsonb_build_object(
-                'date', local_day(p_user, s.posted_at), 'amount', case when s.amount > 0 then '+' else '' end || s.amount,
-                'currency', s.currency, 'reason', s.reason, 'task', s.reason
+                'date', local_day(p_user, s.posted_at), 'currency', s.currency, 'reason', s.reason, 'task', s.reason,
+                'amount', case when s.amount > 0 then '+' else '' end || s.amount
             )
         )
         from earnest.statement(p_user.user_ref, page_size => 10) s
@@ -80,7 +93,9 @@ declare
     v_lines text[] := array[]::text[];
     v_buttons jsonb := jsonb_build_array();
 begin
-    for v_task in select * from earnest.shown_tasks(p_user.user_ref, p_after, 1000) t where t.state in ('open', 'completed') loop
+    for v_task in
+        select * from earnest.shown_tasks(p_user.user_ref, p_after, 1000) t where t.state in ('open', 'completed')
+    loop
         if cardinality(v_lines) = 10 then
             v_buttons := v_buttons || button_row(render('tasks_more_button', p_profile), 'tasks:' || v_last_id);
             exit;
@@ -92,7 +107,8 @@ begin
             else 'tasks_open'
         end, p_profile, to_jsonb(v_task));
         if v_task.state = 'open' and v_task.open_to_users and (v_task.total < v_task.min_total) is not true then
-            v_buttons := v_buttons || button_row(render('claim_button', p_profile, to_jsonb(v_task)), 'claim:' || v_last_id);
+            v_buttons := v_buttons
+                || button_row(render('claim_button', p_profile, to_jsonb(v_task)), 'claim:' || v_last_id);
         end if;
     end loop;
 
@@ -107,5 +123,7 @@ create or replace function earnest_private.button_row(p_text text, p_action text
 returns jsonb
 language sql stable
 as $$
-    select jsonb_build_array(jsonb_build_array(jsonb_build_object('text', p_text, 'callback_data', 'earnest:' || p_action)));
+    select jsonb_build_array(jsonb_build_array(
+        jsonb_build_object('text', cut_text(btrim(p_text, E' \n\r\t'), 100), 'callback_data', 'earnest:' || p_action)
+    ));
 $$;

@@ -5,12 +5,15 @@ language plpgsql
 as $$
 declare
     v_key text := p_update.bot_id || ' ' || p_update.update_id;
-    v_message jsonb := case when p_update.body #>> '{message,chat,type}' = 'private' then p_update.body -> 'message' end;
+    v_message jsonb := case
+        when p_update.body #>> '{message,chat,type}' = 'private' then p_update.body -> 'message' end;
     v_member jsonb := case
         when p_update.body #>> '{my_chat_member,chat,type}' = 'private' then p_update.body -> 'my_chat_member' end;
     v_button jsonb := case
-        when starts_with(p_update.body #>> '{callback_query,data}', 'earnest:') then p_update.body -> 'callback_query' end;
-    v_words text[] := regexp_match(v_message ->> 'text', '^/(start|balance|tasks|history|stop|help)(?:@\w+)?(?:\s+(.*))?$', 'i');
+        when p_update.body #>> '{callback_query,data}' ^@ 'earnest:' then p_update.body -> 'callback_query' end;
+    v_words text[] := regexp_match(
+        lower((v_message ->> 'text') collate "C"), '^/(start|balance|tasks|history|stop|help)(?:@\w+)?(?:\s+(.*))?$'
+    );
     v_is_ours boolean := p_update.sender_id is not null and (v_words is not null or v_button is not null);
     v_user users := (select u from users u where u.telegram_id = p_update.sender_id);
 begin
@@ -22,21 +25,21 @@ begin
     if v_user.id is not null and coalesce(v_message, v_member) is not null then
         perform set_reachability(
             v_user, case when v_member #>> '{new_chat_member,status}' = 'kicked' then 'the user blocked the bot' end,
-            (coalesce(v_message, v_member) ->> 'date')::bigint
+            (coalesce(v_message, v_member) ->> 'date')::bigint, p_update.update_id
         );
     end if;
 
     if v_is_ours then
         perform note_presence(v_user.id, coalesce(v_message, v_button) -> 'from');
         -- A flood gets no answer, since answers would use up the rate that all users share. /stop always counts.
-        if count_write(v_user.id) or lower(v_words[1]) = 'stop' then
-            perform answer_command(v_user, v_key, lower(v_words[1])) where v_words is not null;
+        if count_write(v_user.id) or v_words[1] = 'stop' then
+            perform answer_command(v_user, v_key, v_words[1]) where v_words is not null;
             perform answer_button(v_user, v_key, v_button) where v_button is not null;
         end if;
     end if;
 
     -- What follows /start is a deep link's payload, which only the app can read.
-    if not v_is_ours or (lower(v_words[1]) = 'start' and v_words[2] <> '') then
+    if not v_is_ours or (v_words[1] = 'start' and v_words[2] <> '') then
         perform emit_event('telegram.update', v_key, v_user.id, jsonb_build_object(
             'bot_id', p_update.bot_id, 'user_ref', v_user.user_ref, 'update', p_update.body
         ));

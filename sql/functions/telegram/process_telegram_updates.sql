@@ -35,7 +35,8 @@ begin
             when others then
                 update telegram_updates t
                 set failures = t.failures + 1, last_error = sqlerrm, available_at = next_try(t.failures + 1),
-                    processing_status = case when next_try(t.failures + 1) is null then 'set_aside'::update_status else 'pending' end
+                    processing_status = case
+                        when next_try(t.failures + 1) is null then 'set_aside'::update_status else 'pending' end
                 where t.id = v_update.id;
         end;
     end loop;
@@ -44,7 +45,10 @@ end;
 $$;
 
 -- Behind an update of the same sender that was put off. One that has failed holds nothing up.
-create or replace function earnest_private.is_waiting_its_turn(p_update earnest_private.telegram_updates, p_now timestamptz)
+create or replace function earnest_private.is_waiting_its_turn(
+    p_update earnest_private.telegram_updates,
+    p_now timestamptz
+)
 returns boolean
 language plpgsql
 as $$

@@ -3,9 +3,11 @@ language plpgsql security definer set search_path = earnest_private, pg_temp
 as $$
 declare
     v_now timestamptz := clock();
-    v_sender jsonb := coalesce(jsonb_path_query_first("update", '$.*.from.id'), jsonb_path_query_first("update", '$.*.user.id'));
+    v_sender jsonb := coalesce(
+        jsonb_path_query_first("update", '$.*.from.id'), jsonb_path_query_first("update", '$.*.user.id')
+    );
 begin
-    if (jsonb_typeof("update" -> 'update_id') = 'number' and ("update" ->> 'update_id') collate "C" ~ '^\d{1,18}$') is not true then
+    if (("update" -> 'update_id')::text collate "C" ~ '^\d{1,18}$') is not true then
         perform fail('invalid_argument', 'update_id', 'a whole number', "update" ->> 'update_id');
     end if;
 

@@ -1,4 +1,9 @@
-create or replace function earnest.send_message(user_ref text, body text, idempotency_key text, html boolean default false)
+create or replace function earnest.send_message(
+    user_ref text,
+    body text,
+    idempotency_key text,
+    html boolean default false
+)
 returns earnest.queued_message
 language plpgsql security definer set search_path = earnest_private, pg_temp
 as $$
@@ -23,5 +28,5 @@ end;
 $$;
 
 comment on function earnest.send_message is
-    'Queues a Telegram message to a user, as plain text unless html is true. It is sent at most once, muted or not, and '
-    'get_message tells the outcome. Keys are per user, and last 30 days.';
+    'Queues a Telegram message to a user, as plain text unless html is true. It is sent at most once, muted or not, '
+    'and get_message tells the outcome. Keys are per user, and last 30 days.';

@@ -18,7 +18,8 @@ begin
     -- Telegram does not say whether the chat or the bot must wait, and calling early lengthens the ban.
     if status_code = 429 then
         perform lock_bot(bot_id);
-        update telegram_bots b set next_send_at = greatest(b.next_send_at, v_now + greatest(retry_after, 1) * interval '1 second')
+        update telegram_bots b
+        set next_send_at = greatest(b.next_send_at, v_now + greatest(retry_after, 1) * interval '1 second')
         where b.bot_id = settle_telegram_call.bot_id;
     end if;
 
@@ -38,7 +39,10 @@ begin
         );
     end if;
     if v_outcome = 'unwanted' and v_message.lane <> 'telegram:answers' then
-        perform set_reachability(u, description, null) from users u where u.id = v_message.user_id;
+        -- The user may have unblocked the bot while this answer was on its way.
+        perform set_reachability(u, coalesce(description, 'Telegram refused a message'), null)
+        from users u join telegram_chats c on c.user_id = u.id
+        where u.id = v_message.user_id and c.heard_at <= extract(epoch from v_message.attempted_at);
     end if;
 end;
 $$;
@@ -48,7 +52,11 @@ comment on function earnest.settle_telegram_call is
     'request may have left.';
 
 -- Null where the fault is the bot's or its pace, and not the message's.
-create or replace function earnest_private.telegram_outcome(p_status_code integer, p_description text, p_connected boolean)
+create or replace function earnest_private.telegram_outcome(
+    p_status_code integer,
+    p_description text,
+    p_connected boolean
+)
 returns earnest_private.attempt_outcome
 language sql immutable
 as $$

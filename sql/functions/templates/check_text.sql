@@ -3,26 +3,18 @@ create or replace function earnest_private.checked_text(p_text text, p_html bool
 returns text
 language plpgsql
 as $$
-declare
-    v_visible text := p_text;
 begin
     if p_text is null then
         perform fail('missing_argument', 'body');
-    elsif octet_length(p_text) > 32768 then
-        perform fail('limit_exceeded', 'body', '4,096 characters');
+    elsif is_too_long(p_text, p_html) then
+        perform fail('limit_exceeded', 'body', '4,096 characters, or 32 KiB with its markup');
     elsif translate(p_text, E'\n\r\t', '') collate "C" ~ '[[:cntrl:]]' then
         perform fail('invalid_text', 'it holds a control character');
     end if;
 
-    if p_html then
-        perform require_telegram_html(p_text);
-        v_visible := regexp_replace(regexp_replace(p_text, '<[^>]*>', '', 'g'), '&[^;]*;', '&', 'g');
-    end if;
-    if v_visible !~ '\S' then
+    perform require_telegram_html(p_text) where p_html;
+    if is_blank(p_text, p_html) then
         perform fail('invalid_text', 'it is blank');
-    -- Counted as UTF-16 is, in which a character of four bytes is two.
-    elsif (select sum(1 + octet_length(c) / 4) from string_to_table(v_visible, null) c) > 4096 then
-        perform fail('limit_exceeded', 'body', '4,096 characters');
     end if;
     return p_text;
 end;
@@ -33,8 +25,8 @@ returns void
 language plpgsql
 as $$
 declare
-    c_opening constant text := '^<(?:b|strong|i|em|u|ins|s|strike|del|pre|tg-spoiler|code(?: class="language-[\w+#-]+")?'
-        '|blockquote(?: expandable)?|span class="tg-spoiler"|a href="[^"<>]+"|tg-emoji emoji-id="\d+")>$';
+    c_opening constant text := '^<(?:b|strong|i|em|u|ins|s|strike|del|pre|tg-spoiler|span class="tg-spoiler"'
+        '|code(?: class="language-[\w+#-]+")?|blockquote(?: expandable)?|a href="[^"<>]+"|tg-emoji emoji-id="\d+")>$';
     v_open text[] := array[]::text[];
     v_token text;
 begin
@@ -49,7 +41,7 @@ begin
             perform fail('invalid_text', format('%s closes no tag that is open', v_token));
         elsif length(v_token) = 1 then
             perform fail('invalid_text', format('a lone %s must be written %s', v_token, escape_html(v_token)));
-        elsif v_token collate "C" !~ '^&(lt|gt|amp|quot|#\d{2,6}|#x[0-9a-fA-F]{2,5});$' then
+        elsif not is_known_entity(v_token) then
             perform fail('invalid_text', format('Telegram does not know %s', v_token));
         end if;
     end loop;
@@ -59,7 +51,19 @@ begin
 end;
 $$;
 
--- It is checked again at its longest, with every value as long as fill() lets it be.
+-- A number must be a visible character's: not a control character, a space or half a surrogate pair.
+create or replace function earnest_private.is_known_entity(p_token text)
+returns boolean
+language sql immutable
+as $$
+    select p_token in ('&lt;', '&gt;', '&amp;', '&quot;') or (coalesce(
+        substring(p_token collate "C" from '^&#(\d{1,6});$')::integer,
+        ('x' || lpad(substring(p_token collate "C" from '^&#x([0-9a-fA-F]{1,5});$'), 8, '0'))::bit(32)::integer
+    ) <@ '{[33,55296), [57344,)}'::int4multirange) is true;
+$$;
+
+-- It is checked again at its longest and at its shortest. A value has up to 64 characters and a reaction line 240, each
+-- of which may count as two, or need escaping. A user may have no name, a posting no reason and a reminder no task.
 create or replace function earnest_private.checked_template(p_template text, p_body text)
 returns text
 language plpgsql
@@ -68,15 +72,23 @@ declare
     v_kind built_in_templates := find_template(p_template);
     v_body text := checked_text(p_body, v_kind.html);
     v_stranger text := (
-        select min(m[1]) from regexp_matches(v_body collate "C", '\{(\w+)\}', 'g') m where m[1] <> all (v_kind.variables)
+        select min(m[1]) from regexp_matches(v_body collate "C", '\{(\w+)\}', 'g') m
+        where m[1] <> all (v_kind.variables)
     );
+    v_widest text := case when v_kind.html then '&amp;&amp;' else 'xx' end;
+    v_longest jsonb := (
+        select jsonb_object_agg(v, repeat(v_widest, case v when 'line' then 240 else 64 end))
+        from unnest(v_kind.variables) v
+    );
+    v_certain jsonb := v_longest - 'name' - 'reason' - case v_kind.template when 'reminder:' then 'task' else '' end;
 begin
     if v_stranger is not null then
         perform fail('unknown_variable', p_template, v_stranger, array_to_string(v_kind.variables, '}, {'));
+    elsif is_too_long(fill(v_body, v_kind.html, '{}', v_longest), v_kind.html) then
+        perform fail('limit_exceeded', 'body, with its longest values,', '4,096 characters, or 32 KiB with its markup');
+    elsif is_blank(fill(v_body, v_kind.html, '{}', v_certain), v_kind.html) then
+        perform fail('invalid_text', 'it is blank when its values are missing');
     end if;
-    perform checked_text(
-        fill(v_body, v_kind.html, (select jsonb_object_agg(v, repeat('x', 64)) from unnest(v_kind.variables) v)), v_kind.html
-    );
     return v_body;
 end;
 $$;

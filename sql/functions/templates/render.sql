@@ -34,8 +34,13 @@ end;
 $$;
 
 -- In one pass, so that a value which looks like a placeholder stays as it is. p_markup holds what is already rendered.
--- Values are cut short, so that a list of them stays within the length of a message.
-create or replace function earnest_private.fill(p_body text, p_html boolean, p_values jsonb, p_markup jsonb default '{}')
+-- Values are cut short, so that saving can tell how long a text may get.
+create or replace function earnest_private.fill(
+    p_body text,
+    p_html boolean,
+    p_values jsonb,
+    p_markup jsonb default '{}'
+)
 returns text
 language sql immutable
 as $$

@@ -6,7 +6,8 @@ declare
     v_language text := coalesce(checked_language(language), (current_settings()).default_language);
     v_old earnest.template_versions := (
         select v from earnest.template_versions v
-        where (v.template, v.language, v.version) = (roll_back_template.template, v_language, roll_back_template.version)
+        where v.template = roll_back_template.template and v.language = v_language
+            and v.version = roll_back_template.version
     );
     v_new earnest.template_versions;
 begin

@@ -5,7 +5,9 @@ as $$
 begin
     perform find_template(template);
     return query
-    select * from earnest.template_versions v where v.template = template_history.template order by v.language, v.version desc;
+    select * from earnest.template_versions v
+    where v.template = template_history.template
+    order by v.language, v.version desc;
 end;
 $$;
 

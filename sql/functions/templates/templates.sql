@@ -2,7 +2,8 @@ create or replace view earnest.template_versions as
 select v.template, v.language, v.version, v.body, v.actor, v.created_at
 from earnest_private.bot_template_versions v;
 
-comment on view earnest.template_versions is 'Every revision that was ever saved. One with no body undid those before it.';
+comment on view earnest.template_versions is
+    'Every revision that was ever saved. One with no body undid those before it.';
 
 create or replace view earnest.templates as
 select t.template, t.language, t.version, t.body, b.html, b.variables

@@ -63,6 +63,8 @@ begin
     -- Telegram promises ids of at most 52 bits, which is what lets JSON carry them as numbers.
     update users u set telegram_id = checked_range('telegram_id', p_telegram_id, 1, (1::bigint << 53) - 1)
     where u.id = p_user_id;
+    -- A block was the old account's.
+    delete from telegram_chats c where c.user_id = p_user_id;
     perform recognize_return(p_user_id, digest('telegram_id', p_telegram_id::text));
 exception when unique_violation then
     perform fail('telegram_id_taken', p_telegram_id::text);
