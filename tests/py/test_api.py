@@ -3,6 +3,7 @@
 import http.client
 import json
 import time
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 from urllib.parse import quote
@@ -14,10 +15,15 @@ from jsonschema import Draft202012Validator
 from openapi_spec_validator import validate
 
 from api import refusal, serving, unique, value, worker
-from earnest_api.routes import ROUTES
-from foreground import eventually
+from earnest.bot import Bot
+from earnest.keyring import new_key as new_encryption_key
+from earnest_api.routes import END_USER, ROUTES, TELEGRAM_WEBHOOK
+from foreground import eventually, free_port
 
-SCOPES = {"read", "users", "arrivals", "postings", "claims", "admin"}
+SCOPES = {"read", "users", "arrivals", "postings", "claims", "messages", "admin"}
+BACK_END_ROUTES = [route for route in ROUTES if route.scope != END_USER]
+BOT = Bot("42:TEST")
+NOWHERE = f"http://127.0.0.1:{free_port()}"
 GRANT = {"currency": "PTS", "amount": "10"}
 NOON = "2026-03-04T12:00:00Z"
 MIB = 1024 * 1024
@@ -31,12 +37,14 @@ def database_url(server, template):
         server.execute(f"alter database {name} set datestyle = 'SQL, DMY'")
         server.execute(f"alter database {name} set default_transaction_isolation = 'serializable'")
         server.execute("select earnest.create_currency('PTS', 0), earnest.create_currency('WEI', 18)", name)
+        server.execute("select earnest.configure(user_writes_per_minute => 100000)", name)
         yield server.url(name)
 
 
 @pytest.fixture(scope="module")
 def api(database_url):
-    with serving(database_url) as api:
+    bot = {"EARNEST_TELEGRAM_TOKEN": BOT.token, "EARNEST_TELEGRAM_API_URL": NOWHERE}
+    with serving(database_url, EARNEST_ENCRYPTION_KEYS=new_encryption_key(), **bot) as api:
         yield api
 
 
@@ -62,8 +70,21 @@ def sample(user, **fields):
     return {"user": user, "kind": "steps", "occurred_at": NOON} | fields
 
 
-def filled(route, user="nobody"):
-    return route.path.format(user=user, id=uuid4(), currency="PTS", kind="steps", task="none")
+def filled(route, user="nobody", **path):
+    known = {"user": user, "id": uuid4(), "currency": "PTS", "kind": "steps", "template": "start"}
+    return route.path.format_map(defaultdict(lambda: "none", known | path))
+
+
+def credential(api, db, route, user):
+    return value(db, "select token from earnest.create_user_token(%s)", user) if route.scope == END_USER else api.key
+
+
+def dead_message(db, user):
+    """Leaves one behind for the user, and returns its id."""
+    db.execute("select earnest.upsert_user(%s, telegram_id => %s)", [user, uuid4().int % 2**52])
+    id = value(db, "select id::text from earnest.send_message(%s, 'Hi', %s)", user, unique())
+    db.execute("update earnest_private.outbox_messages set status = 'dead' where public_id = %s", [id])
+    return id
 
 
 def send_raw(api, request):
@@ -92,11 +113,14 @@ def test_a_sample_posted_over_http_is_marked_and_paid_by_the_worker(api, db, dat
 def test_the_openapi_document_is_valid_and_lists_every_route(openapi):
     validate(openapi)
     listed = {(method.upper(), path) for path, methods in openapi["paths"].items() for method in methods}
-    assert listed == {(route.method, route.path) for route in ROUTES} | {("GET", "/healthz")}
+    assert listed == {(route.method, route.path) for route in ROUTES} | {
+        ("GET", "/healthz"),
+        ("POST", TELEGRAM_WEBHOOK),
+    }
 
 
 def test_every_route_answers_as_openapi_describes_it(api, db, openapi):
-    routes, visited = {route.target: route for route in ROUTES}, set()
+    routes, visited = {route.name: route for route in ROUTES}, set()
     ann, bob, now = unique(), unique(), value(db, "select to_json(now())")
     keys = {scope: new_key(db, scope) for scope in SCOPES}
 
@@ -108,7 +132,7 @@ def test_every_route_answers_as_openapi_describes_it(api, db, openapi):
     def visit(target, body=None, params=None, **path):
         route = routes[target]
         described = openapi["paths"][route.path][route.method.lower()]
-        url = route.path.format(**{"user": ann, "currency": "GEM", "kind": "laps", "task": "hello"} | path)
+        url = filled(route, **{"user": ann, "currency": "GEM", "kind": "laps", "task": "hello"} | path)
         if body:
             check(body, described["requestBody"])
         answer = api.ok(route.method, url, body, params=params, once=unique(), key=keys[route.scope])
@@ -155,6 +179,44 @@ def test_every_route_answers_as_openapi_describes_it(api, db, openapi):
         assert visit(target)["items"]
     for target in ("list_samples", "just_in", "list_tasks", "user_tasks", "status"):
         assert visit(target)["items"]
+
+    keys[END_USER] = visit("create_user_token", {"lifetime_seconds": 60})["token"]
+    assert visit("set_preferences", {"quiet_from": "22:00", "quiet_until": "7:30"})["quiet_until"] == "07:30:00"
+    assert visit("my_set_preferences", {"language": "de"})["language"] == visit("my_get_user")["language"] == "de"
+    visit("create_task", gems("1", task="open"))
+    assert visit("update_task", {"open_to_users": True}, task="open")["open_to_users"]
+    assert visit("my_claim_open_task", task="open")["balance"] == "96.00"
+    for target in ("balances", "statement", "shown_tasks", "daily_totals", "just_in"):
+        assert visit(f"my_{target}")["items"]
+
+    secret = visit("create_webhook", {"webhook": "none", "url": NOWHERE, "event_types": []})["secret"]
+    assert secret.startswith("whsec_")
+    assert visit("rotate_webhook_secret", {"overlap_hours": 1})["secret"] not in (secret, None)
+    assert visit("update_webhook", {"enabled": False})["enabled"] is False
+    assert visit("record_telegram_update", {"update_id": 1})["stored"]
+    assert visit("get_message", id=visit("send_message", {"body": "Hi"})["id"])["status"] == "pending"
+    assert visit("retry_message", id=dead_message(db, ann))["status"] == "pending"
+    assert dead_message(db, ann) == visit("list_dead_messages")["items"][0]["id"]
+    assert visit("retry_dead_messages")["retried"]
+    assert visit("save_template", {"body": "Hallo {name}", "language": "de"})["version"] == 1
+    assert visit("preview_template", {"language": "de", "variables": {"name": "Ann"}})["text"] == "Hallo Ann"
+    assert visit("roll_back_template", {"version": 0, "language": "de"})["body"] is None
+    assert visit("create_reminder", {"reminder": "none", "at_time": "19:00", "body": "Hi"})["at_time"] == "19:00:00"
+
+    segment = {"languages": ["de"], "currency": "GEM", "min_balance": "96"}
+    assert visit("create_broadcast", {"broadcast": "none", "body": "Hi"} | segment)["state"] == "draft"
+    assert visit("count_broadcast") == {"recipients": 1}
+    assert visit("test_broadcast", {"user_ref": ann})["status"] == "pending"
+    assert visit("start_broadcast", {"send_at": NOON})["send_at"] == NOON
+    states = [visit(f"{verb}_broadcast")["state"] for verb in ("pause", "resume", "cancel", "get")]
+    assert states == ["paused", "scheduled", "cancelled", "cancelled"]
+    assert visit("configure", {"lines_per_day": 7})["lines_per_day"] == visit("get_settings")["lines_per_day"] == 7
+
+    eventually(lambda: db.execute("call earnest.work()") and visit("posting_feed")["items"], 10)
+    for target in ("event_types", "webhooks", "templates", "template_history", "reminders", "list_broadcasts"):
+        assert visit(target)["items"]
+    assert visit("stop_reminder")["stopped_at"]
+    assert visit("delete_webhook") == {"discarded": 0}
     assert visit("reconcile") == {"items": []}
     assert visit("retry_set_aside") == {"retried": 0}
     assert visit("erase_user")["erased_at"]
@@ -163,13 +225,15 @@ def test_every_route_answers_as_openapi_describes_it(api, db, openapi):
 
 def test_every_route_refuses_a_key_that_has_only_the_other_scopes(api, db):
     lacking = {scope: new_key(db, *SCOPES - {scope, "admin"}) for scope in SCOPES}
-    for route in ROUTES:
+    for route in BACK_END_ROUTES:
         assert refusal(api.call(route.method, filled(route), key=lacking[route.scope])) == (403, "forbidden"), route
 
 
 def test_the_scope_read_reaches_no_function_that_writes(db):
     writing = {name for (name,) in db.execute("select proname from pg_proc where provolatile = 'v'")}
-    assert {route.target for route in ROUTES if route.method != "GET"} == writing & {r.target for r in ROUTES}
+    assert {route.target for route in ROUTES if route.method == "GET"} & writing == set()
+    # A preview's text does not fit in a URL.
+    assert {route.target for route in ROUTES if route.method != "GET"} - writing == {"preview_template"}
     assert {route.method for route in ROUTES if route.scope == "read"} == {"GET"}
 
 
@@ -178,7 +242,8 @@ def test_every_route_refuses_a_request_without_a_good_key(api, authorization):
     headers = {"Authorization": authorization.replace(b"KEY", api.key.encode())}
     for route in ROUTES:
         response = api.request(route.method, filled(route), headers=headers)
-        assert (refusal(response), response.headers["WWW-Authenticate"]) == ((401, "unauthorized"), "Bearer"), route
+        name = "unauthorized_user" if route.scope == END_USER else "unauthorized"
+        assert (refusal(response), response.headers["WWW-Authenticate"]) == ((401, name), "Bearer"), route
 
 
 def test_a_revoked_key_stops_at_once_even_for_a_replay(api, db, user):
@@ -235,6 +300,29 @@ def test_a_write_with_no_key_of_its_own_is_replayed_for_the_same_api_key_only(ap
     assert api.ok("POST", "/v1/arrivals", batch, once=once) == first | {"replayed": True}
     assert refusal(api.call("POST", "/v1/arrivals", batch * 2, once=once)) == (422, "idempotency_mismatch")
     assert api.ok("POST", "/v1/arrivals", batch, once=once, key=new_key(db))["duplicate"] == 1
+
+
+def test_a_new_signing_secret_is_replayed_and_never_stored_in_clear(api, db):
+    name = unique()
+    made = api.ok("POST", "/v1/webhooks", {"webhook": name, "url": NOWHERE}, once=name)
+    assert api.ok("POST", "/v1/webhooks", {"webhook": name, "url": NOWHERE}, once=name) == made | {"replayed": True}
+    rotated = api.ok("POST", f"/v1/webhooks/{name}/secrets", once=name)
+    assert api.ok("POST", f"/v1/webhooks/{name}/secrets", once=name) == rotated | {"replayed": True}
+    assert "whsec_" not in value(db, "select string_agg(r::text, '') from earnest_private.idempotency_records r")
+    api.ok("DELETE", f"/v1/webhooks/{name}")
+
+
+def test_telegram_s_webhook_stores_an_update_once_and_only_with_its_secret(api):
+    def deliver(secret, body=b'{"update_id": 7}'):
+        return api.post(TELEGRAM_WEBHOOK, content=body, headers={"X-Telegram-Bot-Api-Secret-Token": secret})
+
+    for wrong in (b"", b"\xff", Bot("42:OTHER").webhook_secret):
+        assert refusal(deliver(wrong)) == (401, "unauthorized")
+    assert [deliver(BOT.webhook_secret).json()["stored"] for _ in range(2)] == [True, False]
+    assert api.ok("POST", "/v1/telegram/updates", {"update_id": 7}) == {"stored": False}
+    assert api.ok("POST", "/v1/telegram/updates?bot_id=43", {"update_id": 7}) == {"stored": True}
+    for body in (b"", b"\xff", *ODD_JSON):
+        assert refusal(deliver(BOT.webhook_secret, body))[0] == 422
 
 
 def test_a_refusal_uses_up_no_key(api, user):
@@ -476,6 +564,11 @@ ODD_JSON = [
 
 def test_no_odd_value_in_any_field_or_parameter_of_any_route_fails_the_server(api, db, openapi, user):
     good = GRANT | sample(user) | {"to_user": user, "decimals": 2, "combine_sources": "sum"}
+    good |= {"url": NOWHERE, "at_time": "19:00", "version": 0, "user_ref": user}
+    # These exist, so that a request gets as far as its values.
+    named = dict.fromkeys(["webhook", "broadcast", "task"], user)
+    api.ok("POST", "/v1/webhooks", {"webhook": user, "url": NOWHERE})
+    db.execute("select earnest.create_broadcast(%s, 'Hi'), earnest.create_task(%s, 'PTS', 1)", [user, user])
 
     def requests(route, described):
         for odd in ODD_JSON:
@@ -486,37 +579,43 @@ def test_no_odd_value_in_any_field_or_parameter_of_any_route_fails_the_server(ap
                 yield {"content": odd}
                 schema = described["requestBody"]["content"]["application/json"]["schema"]
                 schema = schema.get("items", schema)
-                for field in schema["properties"]:
-                    body = {name: good.get(name, unique()) for name in schema["required"]} | {field: "ODD"}
+                for field in schema.get("properties", ["update_id", "message"]):
+                    body = {name: good.get(name, unique()) for name in schema.get("required", [])} | {field: "ODD"}
                     yield {"content": json.dumps([body] if route.batch else body).replace('"ODD"', odd)}
 
     failed = []
-    # The two left out take the arguments of a grant.
-    for route in (route for route in ROUTES if route.target not in ("spend", "record_opening_balance")):
+    # The two left out take the arguments of a grant, and an end user's routes those of a back end's.
+    for route in (route for route in BACK_END_ROUTES if route.target not in ("spend", "record_opening_balance")):
         # A user for each route, since one of them suspends.
         own = value(db, "select user_ref from earnest.upsert_user(%s)", unique())
         grant = value(db, "select id from earnest.grant_reward(%s, 'PTS', 1000, %s)", own, unique())
-        path = route.path.format(id=grant) if "{id}" in route.path else filled(route, own)
+        path = filled(route, own, id=grant, **named)
         for request in requests(route, openapi["paths"][route.path][route.method.lower()]):
             response = api.call(route.method, path, once=unique(), **request)
             if response.status_code >= 500:
                 failed.append((route.target, str(request)[:200]))
+    db.execute("select earnest.delete_webhook(webhook) from earnest.webhooks")
     assert failed == []
 
 
 def test_every_paged_list_gives_each_row_once_by_its_cursor(api, db, user):
     for n in range(5):
-        db.execute("select earnest.upsert_user(%s), earnest.create_task(%s, 'PTS', 1)", [unique(), unique()])
+        db.execute("select earnest.create_task(%s, 'PTS', 1, open_to_users => true)", [unique()])
+        db.execute("select earnest.create_broadcast(%s, 'Hi')", [unique()])
+        dead_message(db, unique())
         for pending in (False, True):
             api.ok("POST", f"/v1/users/{user}/grants", GRANT | {"pending": pending, "reason": user}, once=unique())
         api.ok("POST", "/v1/arrivals", [sample(user, ref=f"{n} & é")])
+    posted = "select count(*) >= 5 from earnest.posting_feed()"
+    eventually(lambda: db.execute("select earnest.run_step('balance-snapshots')") and value(db, posted), 10)
 
     for route in (route for route in ROUTES if route.cursor):
+        key = credential(api, db, route, user)
         path, query = filled(route, user), {"reason": user} if route.target == "find_transactions" else {}
-        whole = api.ok("GET", path, params=query | {"page_size": 1000})
-        pages = [api.ok("GET", path, params=query | {"page_size": 2})]
+        whole = api.ok("GET", path, params=query | {"page_size": 1000}, key=key)
+        pages = [api.ok("GET", path, params=query | {"page_size": 2}, key=key)]
         while cursor := pages[-1]["next_cursor"]:
-            pages.append(api.ok("GET", path, params=query | {"page_size": 2, "cursor": cursor}))
+            pages.append(api.ok("GET", path, params=query | {"page_size": 2, "cursor": cursor}, key=key))
         assert (len(pages) >= 3, whole["next_cursor"]) == (True, None), route
         assert [item for page in pages for item in page["items"]] == whole["items"], route
 

@@ -70,6 +70,17 @@ def test_a_request_is_one_statement_and_leaves_no_key_in_any_log(server, databas
         assert api.key not in api.process.log + server.log.read_text(errors="replace")
 
 
+def test_what_needs_a_bot_or_an_encryption_key_is_refused_by_name_without_one(with_a_silent_client):
+    api, _, _ = with_a_silent_client
+    for setting, response in (
+        ("TELEGRAM_TOKEN", api.get("/v1/me", headers={"Authorization": "tma hash=0"})),
+        ("TELEGRAM_TOKEN", api.post("/v1/telegram/webhook", json={"update_id": 1})),
+        ("TELEGRAM_TOKEN", api.post("/v1/telegram/updates", json={"update_id": 1})),
+        ("ENCRYPTION_KEYS", api.post("/v1/webhooks", json={"webhook": "shop", "url": str(api.base_url)})),
+    ):
+        assert (refusal(response), setting in response.json()["detail"]) == ((409, "not_configured"), True)
+
+
 def test_a_bug_is_a_500_that_tells_only_the_log_its_cause(database_url, db):
     with serving(database_url) as api:
         db.execute("alter table earnest_private.users rename to gone")
