@@ -7,4 +7,5 @@ begin
 end;
 $$;
 
-comment on function earnest.cancel_broadcast is 'Ends a broadcast for good. Those who have not had it count as dropped.';
+comment on function earnest.cancel_broadcast is
+    'Ends a broadcast for good. Those who have not had it count as dropped.';

@@ -21,7 +21,7 @@ begin
         begin
             perform queue_reminder(v_due.delivery, v_due.recipient, v_now);
         exception
-            when transaction_rollback then
+            when transaction_rollback or lock_not_available then
                 raise;
             -- It would be stale before anyone had mended it. The daily enrolment gives the user their next one.
             when others then
