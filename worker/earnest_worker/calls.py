@@ -72,7 +72,7 @@ async def post(
             while len(content) < most_bytes and (chunk := await response.content.readany()):
                 content += chunk
     except aiohttp.ClientConnectorError as error:
-        return Reply(error=f"could not connect: {error.os_error.strerror or error.os_error}", connected=False)
+        return Reply(error=f"could not connect: {error.strerror or error.__cause__}", connected=False)
     except aiohttp.ConnectionTimeoutError:
         return Reply(error="could not connect in 5 seconds", connected=False)
     except (aiohttp.InvalidURL, aiohttp.NonHttpUrlClientError, UnicodeError):
