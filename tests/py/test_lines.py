@@ -12,8 +12,9 @@ from earnest.keyring import KeyRing, new_key
 from earnest_worker import lines
 from fake_provider import KEY, Provider, completion, failure
 from fake_receiver import Receiver
+from fake_telegram import FakeTelegram
 
-LINE = "Splendid striding, all 4,321 of them!"
+LINE = "Splendid striding: 4,321 steps & <b>counting!"
 
 
 @pytest.fixture
@@ -49,7 +50,7 @@ def sealed_line(conn, user):
     return value(conn, "select sealed_line from earnest.just_in(%s)", user)
 
 
-def test_a_line_is_asked_for_anonymously_stored_encrypted_and_read_through_just_in(
+def test_a_line_is_asked_for_anonymously_stored_encrypted_sent_and_read_through_just_in(
     database_url, db, provider, monkeypatch
 ):
     monkeypatch.setenv("EARNEST_ALLOW_PRIVATE_WEBHOOKS", "true")
@@ -58,7 +59,9 @@ def test_a_line_is_asked_for_anonymously_stored_encrypted_and_read_through_just_
     db.execute(
         "insert into earnest_private.telegram_chats (user_id, has_started) select id, true from earnest_private.users"
     )
-    with Receiver() as receiver:
+    with Receiver() as receiver, FakeTelegram() as telegram:
+        for name, setting in telegram.env.items():
+            monkeypatch.setenv(name, setting)
         secret = subscribe(db, "shop", receiver.url)
         arrive(db, "user-50")
         with worker(database_url, "--once") as process, serving(database_url) as api:
@@ -72,7 +75,7 @@ def test_a_line_is_asked_for_anonymously_stored_encrypted_and_read_through_just_
     assert "4321" in asked
     assert [s for s in ("user-50", "ref-51", "source-52", "530053", "Annabel", "Tokyo", reaction) if s in asked] == []
 
-    assert value(db, "select count(*) from earnest_private.outbox_messages where payload ->> 'template' ~ 'line'") == 1
+    assert telegram.texts(530053).count(LINE) == 1
     dump = subprocess.run(["pg_dump", "--data-only", database_url], capture_output=True, text=True, check=True).stdout
     assert sealed_line(db, "user-50").split()[0] in dump
     elsewhere = dump + logs + str(receiver.bodies)
