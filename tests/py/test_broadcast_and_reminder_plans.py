@@ -1,5 +1,7 @@
 """A batch costs the same among 100,000 users, though its plans were made when there were two."""
 
+import pytest
+
 from api import value
 
 TABLES = "{users, profiles, telegram_chats, user_tokens, reminder_deliveries, broadcast_deliveries, outbox_messages}"
@@ -13,9 +15,9 @@ CROWD = """
     set session_replication_role = replica;
     insert into users (user_ref, telegram_id, created_at)
     select 'u' || n, 1e10 + n, '2026-01-01Z' from generate_series(1, 100000) n;
-    insert into profiles (user_id) select id from users on conflict do nothing;
-    insert into telegram_chats (user_id) select id from users on conflict do nothing;
-    insert into user_tokens select int8send(id), id, '2027-01-01Z' from users;
+    insert into profiles (user_id) select id from users where id > 75000 on conflict do nothing;
+    insert into telegram_chats (user_id) select id from users where id > 75000 on conflict do nothing;
+    insert into user_tokens select int8send(id), id, '2027-01-01Z' from users where id > 95000;
     insert into reminder_deliveries (reminder_id, user_id, local_date, scheduled_for)
     select 1, id, '2026-05-02', '2026-05-02 19:00Z' from users on conflict do nothing;
     insert into broadcast_deliveries (broadcast_id, user_id) select 1, id from users on conflict do nothing;
@@ -41,6 +43,8 @@ def test_no_batch_reads_more_than_a_few_rows_for_each_that_it_handles(db):
     """)
     assert len(value(db, "select tests.send_unasked()")) == 4
     db.execute(CROWD)
+    with pytest.raises(AssertionError):
+        within(100_000, "select count(*) from earnest.users where suspended_at is null")
 
     db.execute("select earnest.create_reminder('second', '19:00', 'Hi')")
     assert within(10_000, "select earnest.run_step('reminders')") == 2000

@@ -67,12 +67,17 @@ declare
     v_from time := coalesce(v_profile.quiet_from, v_settings.quiet_from);
     v_until time := coalesce(v_profile.quiet_until, v_settings.quiet_until);
     v_zone text := coalesce(p_user.timezone, 'UTC');
-    v_local timestamp := p_now at time zone v_zone;
-    v_time time := v_local::time;
+    v_local timestamp;
+    v_time time;
 begin
+    v_local := p_now at time zone v_zone;
+    v_time := v_local::time;
     if (v_from <= v_time and v_time < v_until) or (v_from > v_until and (v_time >= v_from or v_time < v_until)) then
         return (v_local::date + (v_time >= v_until)::integer + v_until) at time zone v_zone;
     end if;
+    return null;
+exception when invalid_parameter_value then
+    -- A zone that the server's tzdata no longer has. Raising would stop the sender at this message, for everyone.
     return null;
 end;
 $$;

@@ -1,6 +1,6 @@
 begin;
 set local search_path = earnest, public;
-select plan(16);
+select plan(19);
 
 do $$ begin
     perform tests.set_clock('2026-05-01 12:00Z'), tests.add_listeners('{blocks, bad, lost, erased, mutes, ok}');
@@ -31,6 +31,16 @@ select is(tests.send_unasked('2026-05-02 23:00Z'), '{"lost: Hi"}', 'quiet hours 
 select is(tests.send_unasked('2026-05-03 07:59Z'), '{}', 'they last past midnight');
 select is(tests.broadcast_progress('night'), 'sending 3: waiting 1 delivered 2', 'and keep the broadcast open');
 select is(tests.send_unasked('2026-05-03 08:00Z'), '{"ok: Hi"}', 'what they held back is sent when they end');
+
+do $$ begin
+    update earnest_private.users set timezone = 'Gone/Away' where user_ref = 'bad';
+    perform upsert_user('lost', 'Europe/Berlin');
+    perform set_preferences('lost', quiet_from => '22:00', quiet_until => '07:00');
+    perform create_broadcast('spring', 'Hi'), start_broadcast('spring');
+end $$;
+select is(tests.send_unasked('2027-03-27 21:00Z'), '{"bad: Hi", "ok: Hi"}', 'a zone that is lost holds up nobody');
+select is(tests.send_unasked('2027-03-28 04:59Z'), '{}', 'on the night that the clocks go forward');
+select is(tests.send_unasked('2027-03-28 05:00Z'), '{"lost: Hi"}', 'quiet hours end by the new time');
 
 do $$ begin
     insert into earnest_private.users (user_ref, telegram_id, created_at)
