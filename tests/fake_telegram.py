@@ -24,7 +24,8 @@ _REASONS = {400: "Bad Request: ", 403: "Forbidden: ", 409: "Conflict: ", 429: "T
 
 
 class Refusal(Exception):
-    def __init__(self, status, description, **parameters):
+    def __init__(self, status, description, *, by_gateway=False, **parameters):
+        self.page = description if by_gateway else None
         self.answer = {"ok": False, "error_code": status, "description": _REASONS.get(status, "") + description}
         self.answer |= {"parameters": parameters} if parameters else {}
 
@@ -153,7 +154,7 @@ class FakeTelegram:
         self._scripts.append(_Script(method, chat_id, times, seconds=seconds))
 
     def recover(self):
-        self._scripts = []
+        self._scripts, self._banned_until = [], 0
 
     # What users do. Each returns its update.
 
@@ -207,7 +208,7 @@ class FakeTelegram:
     # The API
 
     def answer(self, path, parameters):
-        """None for no answer."""
+        """The status and the body, or None for no answer."""
         token, _, method = path.removeprefix("/bot").partition("/")
         with self._changed:
             call = Call(time.monotonic(), method, parameters)
@@ -231,7 +232,7 @@ class FakeTelegram:
         if script and not script.refusal:
             self._closed.wait(script.seconds)
             return None
-        return call.answer
+        return call.status, (script and script.refusal.page) or json.dumps(call.answer)
 
     def _script_for(self, call):
         for script in self._scripts:
@@ -353,8 +354,8 @@ class _Handler(BaseHTTPRequestHandler):
         if answer is None:
             self.close_connection = True
             return
-        body = json.dumps(answer).encode()
-        self.send_response(answer.get("error_code", 200))
+        status, body = answer[0], answer[1].encode()
+        self.send_response(status)
         self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()

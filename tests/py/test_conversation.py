@@ -1,0 +1,120 @@
+"""Whole conversations with the bot. aiogram, which shares no code with us or the fake, checks what was exchanged."""
+
+from importlib import import_module
+from threading import Thread
+
+import pytest
+
+from api import Process, member_url, value
+from fake_telegram import FakeTelegram
+from foreground import eventually
+
+
+@pytest.fixture
+def telegram(database_url):
+    url = member_url(database_url, "earnest_worker")
+    with FakeTelegram() as telegram, Process(url, "worker", **telegram.env) as worker:
+        yield telegram
+        assert worker.log == ""
+
+
+def strangers(model):
+    """The fields, at any depth, that aiogram does not know."""
+    if isinstance(model, list):
+        return [name for item in model for name in strangers(item)]
+    if not hasattr(model, "model_extra"):
+        return []
+    return [*(model.model_extra or ()), *strangers([getattr(model, name) for name in model.model_fields_set])]
+
+
+def check_shapes(calls, updates):
+    from aiogram import methods, types
+
+    assert strangers([types.Update.model_validate(update) for update in updates]) == []
+    for call in calls:
+        method = getattr(methods, call.method[0].upper() + call.method[1:])
+        assert strangers(method.model_validate(call.parameters, strict=True)) == [], call
+        if call.answer:
+            assert strangers(methods.Response[method.__returning__].model_validate(call.answer)) == [], call
+
+
+def test_a_user_starts_claims_and_is_reminded_and_told_the_news(db, telegram, cli):
+    def hears(count):
+        return eventually(lambda: telegram.chat(42)[count - 1 :])[0]
+
+    def move_clock_to(time):
+        ahead = value(db, "select (%s::timestamptz - now())::text", time)
+        db.execute(
+            "create or replace function earnest_private.clock() returns timestamptz language sql"
+            f" as $$ select clock_timestamp() + interval '{ahead}' $$"
+        )
+
+    # It takes seconds, which the conversation spends waiting for the chat's rate anyway.
+    importing = Thread(target=import_module, args=["aiogram"])
+    importing.start()
+    move_clock_to("2026-05-01 12:00Z")
+    db.execute("""
+        select earnest.create_currency('points', 0);
+        select earnest.create_task('check-in', 'points', 3, 'daily', open_to_users => true);
+        select earnest.create_reminder('evening', '19:00', 'Time for {task}, <b>{name}</b>.', 'check-in');
+    """)
+
+    updates = [telegram.say(42, "/start", first_name="a >_< & b", language_code="en")]
+    assert hears(1)["text"].startswith("Hello!")
+
+    updates.append(telegram.say(42, "/tasks"))
+    [[button]] = hears(2)["reply_markup"]["inline_keyboard"]
+    assert button["text"] == "Claim check-in"
+    updates += [telegram.tap(42, button["callback_data"]) for _ in range(2)]
+    assert hears(3)["text"] == "You earned 3 points for check-in. You now have 3."
+    eventually(lambda: len(telegram.answers()) == 2)
+    assert sorted(telegram.answers()) == ["+3 points", "You have already claimed this."]
+
+    updates.append(telegram.say(42, "/balance"))
+    assert hears(4)["text"] == "Your balance\n3 points"
+
+    eventually(lambda: value(db, "select count(*) = 0 from earnest.outbox where status <> 'delivered'"))
+    move_clock_to("2026-05-02 19:00Z")
+    assert hears(5)["text"] == "Time for check-in, a >_< & b."
+
+    db.execute("select earnest.create_broadcast('news', 'News for {name}!'); select earnest.start_broadcast('news')")
+    assert hears(6)["text"] == "News for a >_< & b!"
+
+    reachable = "select count(*) from earnest_private.listeners"
+    updates.append(telegram.block(42))
+    eventually(lambda: value(db, reachable) == 0)
+    updates.append(telegram.unblock(42))
+    eventually(lambda: value(db, reachable) == 1)
+
+    assert len(telegram.messages) == 6
+    assert cli("telegram", "set-webhook", "https://bot.example", env=telegram.env).returncode == 0
+    importing.join()
+    check_shapes(list(telegram.calls), updates)
+
+
+def test_no_template_or_long_list_makes_telegram_refuse_a_reply(db, telegram):
+    db.execute("""
+        select earnest.create_currency('c' || n, 0) from generate_series(1, 30) n;
+        select earnest.upsert_user('u' || n, telegram_id => n) from generate_series(1, 4) n;
+        select earnest.grant_reward('u1', 'c' || n, 1, n::text) from generate_series(1, 30) n;
+        select earnest.create_task(n || repeat('😀<', 120), 'c1', 1, open_to_users => true)
+        from generate_series(1, 12) n;
+
+        select earnest.save_template('balance', '<b>{lines}{lines}</b>');
+        select earnest.save_template('balance_line', repeat('<i>&lt;😀</i>', 1000));
+        select earnest.save_template('tasks_open', '<a href="https://a.example/' || repeat('x', 9000) || '">a</a>');
+        select earnest.save_template('claim_button', repeat(' ', 200) || '{task}');
+        select earnest.save_template('claim_paid', repeat('😀', 150));
+        select earnest.save_template('start', repeat('{name}', 31) || repeat('x', 128));
+    """)
+    telegram.say(1, "/balance")
+    telegram.say(2, "/tasks")
+    telegram.say(3, "/start", first_name="😀" * 64)
+    telegram.tap(4, "earnest:claim:1")
+
+    eventually(lambda: value(db, "select count(finished_at) = 4 from earnest.outbox"))
+    assert db.execute("select last_error from earnest.outbox where status <> 'delivered'").fetchall() == []
+    assert telegram.texts(1)[0].endswith("...")
+    assert len(telegram.chat(2)[0]["reply_markup"]["inline_keyboard"]) == 11
+    assert telegram.texts(3) == ["😀" * 64 * 31 + "x" * 128]
+    assert telegram.answers() == ["😀" * 100]
