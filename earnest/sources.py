@@ -14,7 +14,7 @@ DIRECTORY = _PACKAGE / "sql" if (_PACKAGE / "sql").is_dir() else _PACKAGE.parent
 
 _ROUTINE = re.compile(r"^create or replace (?:function|procedure) ([\w.]+)(\(.*?)^language ", re.MULTILINE | re.DOTALL)
 VIEW = re.compile(r"^create or replace view ([\w.]+).*?;$", re.MULTILINE | re.DOTALL)
-_TRIGGER = re.compile(r"^create or replace trigger (\w+)\n.* on ([\w.]+)$", re.MULTILINE)
+_TRIGGER = re.compile(r"^create or replace trigger (\w+)\n[^;]*?\bon ([\w.]+)$", re.MULTILINE)
 _NOT_CHECKED_AT_CREATION = re.compile(r"\$\$.*?\$\$|--[^\n]*|'[^']*'", re.DOTALL)
 
 

@@ -74,7 +74,8 @@ begin
             where starts_with(i.name, 'earnest.') and (substr(i.name, 9) = any (v_role.objects)) is not false
         loop
             execute format('grant %s %s to %I',
-                case v_object.kind when 'view' then 'select on' else 'execute on routine' end, v_object.name, v_role.name);
+                case v_object.kind when 'view' then 'select on' else 'execute on routine' end,
+                    v_object.name, v_role.name);
         end loop;
     end loop;
 end;

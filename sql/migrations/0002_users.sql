@@ -20,9 +20,11 @@ create table users (
     locked_by xid8,
     locked_at timestamptz
 ) with (fillfactor = 70);
-comment on column users.user_ref is 'The app''s name for the user. Null once erased: the row is then an anonymous holder.';
+comment on column users.user_ref is
+    'The app''s name for the user. Null once erased: the row is then an anonymous holder.';
 comment on column users.timezone is 'Null until set, which means UTC.';
-comment on column users.held_date is 'The local day on which the zone last changed. It lasts at least until held_until.';
+comment on column users.held_date is
+    'The local day on which the zone last changed. It lasts at least until held_until.';
 comment on column users.former_ids is 'The holders that this person left behind by being erased.';
 comment on column users.successor_id is 'Of a holder: the user it came back as, who answers for its debts.';
 

@@ -24,7 +24,8 @@ create table wallet_accounts (
     -- A currency never changes, so its code and decimals are repeated here, which spares every posting a join.
     foreign key (currency_id, currency, decimals) references currencies (id, code, decimals),
     constraint uq_wallet_accounts_user_currency unique (user_id, currency),
-    constraint system_accounts_are_negative check ((kind = 'user') = (id > 0) and (kind = 'user') = (user_id is not null))
+    constraint system_accounts_are_negative
+        check ((kind = 'user') = (id > 0) and (kind = 'user') = (user_id is not null))
 );
 
 create type transaction_kind as enum

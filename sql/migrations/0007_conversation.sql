@@ -43,7 +43,8 @@ create table telegram_chats (
     heard_at bigint not null default 0,
     heard_update_id bigint not null default 0
 ) with (fillfactor = 80);
-comment on column telegram_chats.heard_at is 'Telegram''s date on the last update that told whether the user can be reached.';
+comment on column telegram_chats.heard_at is
+    'Telegram''s date on the last update that told whether the user can be reached.';
 
 create type update_status as enum ('pending', 'processed', 'set_aside');
 
@@ -59,7 +60,8 @@ create table telegram_updates (
     last_error text,
     body jsonb
 ) with (autovacuum_vacuum_scale_factor = 0.01, autovacuum_vacuum_threshold = 1000);
-comment on column telegram_updates.body is 'Cleared with sender_id once processed. The row stays to catch a redelivery.';
+comment on column telegram_updates.body is
+    'Cleared with sender_id once processed. The row stays to catch a redelivery.';
 create unique index uq_telegram_updates_update_id on telegram_updates (bot_id, update_id);
 create index idx_telegram_updates_processing on telegram_updates (processing_status, received_at, id);
 -- For each sender's order, and for erasure.
@@ -91,7 +93,8 @@ comment on column reminders.enrolled_user_id is 'How far the pass that schedules
 create unique index uq_reminders_name on reminders (name) where stopped_at is null;
 
 create type delivery_status as enum ('waiting', 'pending', 'delivered', 'dropped', 'dead', 'unknown');
-comment on type delivery_status is 'Waiting until the delivery is in the outbox, and from then on its message''s status.';
+comment on type delivery_status is
+    'Waiting until the delivery is in the outbox, and from then on its message''s status.';
 
 create table reminder_deliveries (
     id bigint generated always as identity primary key,

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
-from api import value
+from api import serving, value
 from carriers import subscribe
 from earnest import settings
 from earnest.errors import EarnestError, NotConfigured
@@ -87,6 +87,21 @@ def test_rotation_moves_lines_and_secrets_to_the_new_key(db, cli, monkeypatch):
 
     assert cli("encryption", "rotate", env={KEYS: f"{new},{old}"}).stdout == "Values encrypted again: 3\n"
     assert opened(db, new) == {"Well done", first, second}
+
+
+def test_a_repeated_request_still_gets_its_secret_once_the_old_key_is_gone(database_url, cli):
+    old, new = new_key(), new_key()
+
+    def create(keys):
+        with serving(database_url, EARNEST_ENCRYPTION_KEYS=keys) as api:
+            webhook = {"webhook": "shop", "url": "http://127.0.0.1/"}
+            return api.ok("POST", "/v1/webhooks", webhook, once="k", key=key)["secret"]
+
+    key = cli("keys", "create", "ops", "--scope", "admin").stdout.strip()
+    secret = create(old)
+    assert cli("encryption", "rotate", env={"EARNEST_ENCRYPTION_KEYS": f"{new},{old}"}).returncode == 0
+    assert secret.startswith("whsec_")
+    assert create(new) == secret
 
 
 def test_rotation_does_what_it_can_names_what_it_cannot_and_repeats_nothing(database_url, db, monkeypatch):

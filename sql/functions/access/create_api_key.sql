@@ -5,7 +5,8 @@ as $$
 declare
     v_key text := 'earnest_' || random_secret();
     v_scopes text[] := array(
-        select distinct checked_choice('scope', s, 'read', 'users', 'arrivals', 'postings', 'claims', 'messages', 'admin')
+        select distinct checked_choice('scope', s, 'read', 'users', 'arrivals', 'postings',
+            'claims', 'messages', 'admin')
         from unnest(coalesce(scopes, '{read, users, arrivals, postings, claims}')) s
         order by 1
     );

@@ -25,7 +25,8 @@ end;
 $$;
 
 comment on function earnest.recall_answer is
-    'For the API, around a write that takes no key of its own: the answer that this key first got, or null if it is new.';
+    'For the API, around a write that takes no key of its own: the answer that this key first got, or null if it is '
+    'new.';
 
 create or replace function earnest_private.clean_up_idempotency_records()
 returns integer

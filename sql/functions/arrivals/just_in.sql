@@ -14,4 +14,5 @@ begin
 end;
 $$;
 
-comment on function earnest.just_in is 'A user''s reactions whose sample arrived in the last three hours, newest first.';
+comment on function earnest.just_in is
+    'A user''s reactions whose sample arrived in the last three hours, newest first.';

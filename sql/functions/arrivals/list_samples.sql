@@ -15,7 +15,8 @@ begin
     return query
     select
         s.occurred_at, s.local_date, s.value, nullif(s.ref, ''), nullif(s.source, ''), s.revisions, s.arrived_at,
-        encode(convert_to(jsonb_build_array(s.local_date, rfc3339(s.occurred_at), s.ref, s.source)::text, 'UTF8'), 'hex')
+        encode(convert_to(jsonb_build_array(s.local_date, rfc3339(s.occurred_at), s.ref, s.source)::text,
+            'UTF8'), 'hex')
     from samples s
     where s.user_id = v_user.id and s.kind = v_kind and s.retracted_at is null
         and s.local_date <= coalesce(v_after.local_date, 'infinity')

@@ -58,7 +58,8 @@ begin
             end,
             case
                 when f.occurred_at is null then fail('missing_argument', 'occurred_at')::timestamptz
-                when not is_iso_time(f.occurred_at) or f.occurred_at collate "C" not between '0001-01-05' and '9999-12-27'
+                when not is_iso_time(f.occurred_at)
+                    or f.occurred_at collate "C" not between '0001-01-05' and '9999-12-27'
                     then fail('invalid_time', 'occurred_at', f.occurred_at)::timestamptz
                 when f.has_offset then f.occurred_at::timestamptz
             end,

@@ -70,19 +70,24 @@ declare
     v_counts earnest.arrival_counts;
 begin
     with written as (
-        insert into samples as s (user_id, slot, occurred_at, arrived_at, local_date, arrived_on, value, kind, source, ref)
+        insert into samples as s (
+            user_id, slot, occurred_at, arrived_at, local_date, arrived_on, value, kind, source, ref
+        )
         select p.user_id, p.slot, p.occurred_at, p_now, p.local_date, p.arrived_on, p.value, p.kind, p.source, p.ref
         from unnest(p_samples) p
         on conflict on constraint uq_samples_identity do update
         set value = case when s.ref <> '' then excluded.value else refuse_conflict(s, p_samples) end,
             occurred_at = excluded.occurred_at, arrived_at = excluded.arrived_at, arrived_on = excluded.arrived_on,
             revisions = s.revisions + 1
-        where (s.value, s.occurred_at) <> (excluded.value, excluded.occurred_at) and (s.retracted_at is null or s.ref = '')
+        where (s.value, s.occurred_at) <> (excluded.value, excluded.occurred_at)
+            and (s.retracted_at is null or s.ref = '')
         returning s.user_id, s.kind, s.ref, s.occurred_at, s.local_date, s.arrived_on, s.revisions,
             classify_sample(s.occurred_at, s.local_date, s.arrived_at, s.arrived_on) as class
     ),
     queued as (
-        insert into arrival_queue (user_id, kind, ref, occurred_at, local_date, arrived_at, arrived_on, salient, available_at)
+        insert into arrival_queue (
+            user_id, kind, ref, occurred_at, local_date, arrived_at, arrived_on, salient, available_at
+        )
         select
             w.user_id, w.kind, nullif(w.ref, ''), w.occurred_at, w.local_date, p_now, w.arrived_on, w.class = 'salient',
             -- A revision may have moved the sample's time to before the day that it stays filed under.

@@ -13,7 +13,8 @@ from earnest_private.samples s
 join earnest_private.users u on u.id = s.user_id
 where s.retracted_at is null and u.user_ref is not null;
 
-comment on view earnest.samples is 'Every sample that has not been retracted, under the local day it was first filed on.';
+comment on view earnest.samples is
+    'Every sample that has not been retracted, under the local day it was first filed on.';
 
 -- With the ref, what tells one sample from another: a sample that has a ref may be moved in time.
 create or replace function earnest_private.sample_slot(p_ref text, p_occurred_at timestamptz)
@@ -24,7 +25,13 @@ as $$
 $$;
 
 -- A future sample is left out until its time comes.
-create or replace function earnest_private.daily_sums(p_user_id bigint, p_kind text, p_from date, p_to date, p_now timestamptz)
+create or replace function earnest_private.daily_sums(
+    p_user_id bigint,
+    p_kind text,
+    p_from date,
+    p_to date,
+    p_now timestamptz
+)
 returns table (local_date date, total numeric)
 language sql stable
 as $$

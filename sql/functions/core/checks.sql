@@ -101,7 +101,8 @@ returns text
 language sql
 as $$
     select case
-        when not is_language(p_language) then fail('invalid_argument', 'language', 'a tag such as en or pt-br', p_language)
+        when not is_language(p_language)
+            then fail('invalid_argument', 'language', 'a tag such as en or pt-br', p_language)
         else translate(lower(p_language collate "C"), '_', '-')
     end;
 $$;

@@ -12,7 +12,9 @@ returns uuid
 language sql stable
 as $$
     select encode(
-        set_byte(set_byte(substr(sha256(salt() || convert_to(p_namespace || ':' || p_value, 'UTF8')), 1, 16), 6, 128), 8, 128),
+        set_byte(set_byte(
+            substr(sha256(salt() || convert_to(p_namespace || ':' || p_value, 'UTF8')), 1, 16),
+            6, 128), 8, 128),
         'hex'
     )::uuid;
 $$;

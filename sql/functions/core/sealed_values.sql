@@ -24,6 +24,10 @@ begin
     if v_parts is null or encrypted is null then
         perform fail('missing_argument', 'a row of sealed_values, with its new encryption,');
     elsif v_parts[2] is not null then
+        -- The answer that is kept for a repeat of the request holds a copy.
+        update idempotency_records r
+        set response = replace(r.response::text, v_parts[1], encode(encrypted, 'hex'))::json
+        where r.scope in ('create_webhook', 'rotate_webhook_secret') and r.response ->> 'sealed_secret' = sealed;
         update webhook_endpoints e
         set secret_encrypted = case e.secret_encrypted when v_old then encrypted else e.secret_encrypted end,
             old_secret_encrypted = case e.old_secret_encrypted when v_old then encrypted else e.old_secret_encrypted end

@@ -11,7 +11,8 @@ before update or delete or truncate on earnest_private.currencies
 for each statement execute function earnest_private.refuse_rewrite();
 
 create or replace trigger append_only
-before update of id, kind, user_id, currency_id, currency, decimals or delete or truncate on earnest_private.wallet_accounts
+before update of id, kind, user_id, currency_id, currency, decimals or delete or truncate
+on earnest_private.wallet_accounts
 for each statement execute function earnest_private.refuse_rewrite();
 
 create or replace function earnest_private.require_state_moves_on()

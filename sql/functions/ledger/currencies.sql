@@ -19,7 +19,12 @@ begin
 end;
 $$;
 
-create or replace function earnest_private.refuse_amount(p_field text, p_amount numeric, p_currency text, p_decimals integer)
+create or replace function earnest_private.refuse_amount(
+    p_field text,
+    p_amount numeric,
+    p_currency text,
+    p_decimals integer
+)
 returns numeric
 language plpgsql
 as $$
@@ -35,7 +40,12 @@ end;
 $$;
 
 -- The amount, written with exactly the currency's decimals. NaN sorts above every number, so the bound refuses it.
-create or replace function earnest_private.checked_amount(p_field text, p_amount numeric, p_currency text, p_decimals integer)
+create or replace function earnest_private.checked_amount(
+    p_field text,
+    p_amount numeric,
+    p_currency text,
+    p_decimals integer
+)
 returns numeric
 language sql
 as $$

@@ -19,7 +19,8 @@ begin
             v_item := v_item + 1;
             if v_wallet.account_id is not null and v_grant - c_plain = '{}' then
                 return next post(
-                    'grant', 'caller', text_field(v_grant, 'idempotency_key'), system_wallet(v_wallet, 'funding'), v_wallet,
+                    'grant', 'caller', text_field(v_grant, 'idempotency_key'),
+                    system_wallet(v_wallet, 'funding'), v_wallet,
                     number_field(v_grant, 'amount'), text_field(v_grant, 'reason'), text_field(v_grant, 'reference')
                 );
             else

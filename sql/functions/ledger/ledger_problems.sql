@@ -2,7 +2,8 @@
 create or replace view earnest_private.ledger_problems (problem, subject, detail) as
 
 select 'entries_mismatch', 'transaction ' || t.public_id,
-    format('it is %s for %s, with %s entries that sum to %s', t.state, t.amount, coalesce(e.count, 0), coalesce(e.sum, 0))
+    format('it is %s for %s, with %s entries that sum to %s',
+        t.state, t.amount, coalesce(e.count, 0), coalesce(e.sum, 0))
 from earnest_private.ledger_transactions t
 left join (
     select

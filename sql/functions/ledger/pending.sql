@@ -8,7 +8,11 @@ as $$
     end;
 $$;
 
-create or replace function earnest_private.checked_timer(p_pending boolean, p_post_at timestamptz, p_void_at timestamptz)
+create or replace function earnest_private.checked_timer(
+    p_pending boolean,
+    p_post_at timestamptz,
+    p_void_at timestamptz
+)
 returns boolean
 language plpgsql
 as $$
@@ -45,7 +49,8 @@ begin
         );
     elsif exists (
         select from pending_postings p
-        where p.transaction_id = v_id and (p.post_at is null, p.void_at is null) <> (p_post_at is null, p_void_at is null)
+        where p.transaction_id = v_id
+            and (p.post_at is null, p.void_at is null) <> (p_post_at is null, p_void_at is null)
     ) then
         perform fail('idempotency_mismatch', p_key);
     end if;
@@ -119,7 +124,10 @@ end;
 $$;
 
 -- What the user receives comes first, so that their running balance never dips below its final value.
-create or replace function earnest_private.write_pending_entries(p_transaction_id bigint, p_wallet earnest_private.wallet)
+create or replace function earnest_private.write_pending_entries(
+    p_transaction_id bigint,
+    p_wallet earnest_private.wallet
+)
 returns void
 language plpgsql
 as $$

@@ -47,7 +47,8 @@ begin
             and (t.kind, t.from_account_id, t.to_account_id, t.amount, t.began_pending, t.clawback)
                 = (p_kind, p_from.account_id, p_to.account_id, v_amount, p_pending, p_clawback)
             and (t.original_id, t.reason, t.reference) is not distinct from (p_original_id, p_reason, p_reference)
-            and ((m.memo, m.metadata) is not distinct from (p_memo, p_metadata) or is_erased(p_from) or is_erased(p_to));
+            and ((m.memo, m.metadata) is not distinct from (p_memo, p_metadata)
+                or is_erased(p_from) or is_erased(p_to));
         if not found then
             perform fail('idempotency_mismatch', p_key);
         end if;
@@ -104,7 +105,8 @@ create or replace function earnest_private.entries_of(
 returns table (account_id integer, amount numeric, balance_after numeric)
 language sql immutable
 as $$
-    values (p_from_account_id, -p_amount, p_from_balance - p_amount), (p_to_account_id, p_amount, p_to_balance + p_amount);
+    values (p_from_account_id, -p_amount, p_from_balance - p_amount),
+        (p_to_account_id, p_amount, p_to_balance + p_amount);
 $$;
 
 create or replace function earnest_private.checked_spendable(p_wallet earnest_private.wallet, p_amount numeric)

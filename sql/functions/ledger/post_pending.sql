@@ -7,4 +7,5 @@ begin
 end;
 $$;
 
-comment on function earnest.post_pending is 'Posts a pending grant or spend, less its refunds. Its entries are dated now.';
+comment on function earnest.post_pending is
+    'Posts a pending grant or spend, less its refunds. Its entries are dated now.';

@@ -24,7 +24,8 @@ begin
         for no key update of u, p skip locked
     loop
         continue when cardinality(v_due.successors) > (
-            select count(*) from (select from users u where u.id = any (v_due.successors) for no key update skip locked) held
+            select count(*) from (select from users u where u.id = any (v_due.successors)
+                for no key update skip locked) held
         );
         v_count := v_count + 1;
         if v_due.action = 'wait' then

@@ -55,7 +55,8 @@ begin
         return query
         select * from ledger_entries e
         where e.account_id = p_account_id and (e.created_at, e.id) < (p_before, p_before_id)
-            and (p_reason is null or p_reason = (select t.reason from ledger_transactions t where t.id = e.transaction_id))
+            and (p_reason is null
+                or p_reason = (select t.reason from ledger_transactions t where t.id = e.transaction_id))
         order by e.created_at desc, e.id desc
         limit p_limit;
     else

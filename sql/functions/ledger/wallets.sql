@@ -13,7 +13,12 @@ left join lateral (
 ) e on true;
 
 -- No row until the user's first posting in the currency.
-create or replace function earnest_private.wallet_of(p_user_id bigint, p_user_ref text, p_suspended boolean, p_currency text)
+create or replace function earnest_private.wallet_of(
+    p_user_id bigint,
+    p_user_ref text,
+    p_suspended boolean,
+    p_currency text
+)
 returns setof earnest_private.wallet
 language sql stable
 as $$
@@ -42,7 +47,10 @@ end;
 $$;
 
 -- Computed, so that a posting neither reads nor locks the account that all postings share.
-create or replace function earnest_private.system_account_id(p_currency_id smallint, p_kind earnest_private.account_kind)
+create or replace function earnest_private.system_account_id(
+    p_currency_id smallint,
+    p_kind earnest_private.account_kind
+)
 returns integer
 language sql immutable
 as $$
@@ -50,7 +58,10 @@ as $$
 $$;
 
 -- The other side of a posting to a user's wallet.
-create or replace function earnest_private.system_wallet(p_facing earnest_private.wallet, p_kind earnest_private.account_kind)
+create or replace function earnest_private.system_wallet(
+    p_facing earnest_private.wallet,
+    p_kind earnest_private.account_kind
+)
 returns earnest_private.wallet
 language sql immutable
 as $$

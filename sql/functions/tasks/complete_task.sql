@@ -31,7 +31,8 @@ begin
     insert into task_completions (
         attempt_id, user_id, task_id, period, completed_at, window_ends_at, transaction_public_id, claim_key_digest
     )
-    select a.id, p_user.id, p_task.id, p_period, v_posting.created_at, v_window_ends_at, v_posting.id, p_claim_key_digest
+    select a.id, p_user.id, p_task.id, p_period, v_posting.created_at, v_window_ends_at,
+        v_posting.id, p_claim_key_digest
     from attempt a;
 
     if p_user.telegram_id is not null or may_have_subscribers() then
@@ -58,7 +59,8 @@ declare
     );
 begin
     perform emit_event('task.completed', p_posting.id::text, p_user.id, v_facts);
-    perform notify(p_user.id, p_posting.id::text, jsonb_build_object('template', 'task_paid', 'values', v_facts), '24 hours');
+    perform notify(p_user.id, p_posting.id::text, jsonb_build_object('template', 'task_paid', 'values', v_facts),
+        '24 hours');
 end;
 $$;
 

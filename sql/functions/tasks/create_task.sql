@@ -37,7 +37,8 @@ begin
     end if;
 
     insert into tasks (
-        name, currency, amount, repeats, budget, arrival_kind, min_total, late_days, starts_on, open_to_users, created_at
+        name, currency, amount, repeats, budget, arrival_kind, min_total, late_days, starts_on,
+        open_to_users, created_at
     ) values (
         v_new.name, v_new.currency, v_new.amount, v_new.repeats, v_new.budget, v_new.arrival_kind, v_new.min_total,
         v_new.late_days, v_new.starts_on, v_new.open_to_users, clock()

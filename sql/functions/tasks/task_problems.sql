@@ -6,7 +6,8 @@ left join earnest_private.task_attempts a on a.id = c.attempt_id
 left join earnest_private.tasks k on k.id = c.task_id
 left join earnest_private.ledger_transactions t on t.public_id = c.transaction_public_id
 left join earnest_private.wallet_accounts w on w.id = t.to_account_id
-where (a.user_id = c.user_id and a.task_id = k.id and t.kind::text = 'task_reward' and w.user_id = c.user_id) is not true
+where (a.user_id = c.user_id and a.task_id = k.id and t.kind::text = 'task_reward'
+    and w.user_id = c.user_id) is not true
 
 union all
 select 'unearned_reward', 'transaction ' || t.public_id, format('%s completions account for it', count(c.attempt_id))

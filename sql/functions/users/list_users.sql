@@ -11,4 +11,5 @@ begin
 end;
 $$;
 
-comment on function earnest.list_users is 'A page of users by name. The cursor is the last user_ref of the page before.';
+comment on function earnest.list_users is
+    'A page of users by name. The cursor is the last user_ref of the page before.';

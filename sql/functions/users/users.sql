@@ -17,7 +17,8 @@ left join earnest_private.profiles p on p.user_id = u.id
 left join earnest_private.telegram_chats c on c.user_id = u.id
 where u.user_ref is not null;
 
-comment on view earnest.users is 'Every user who has not been erased. unreachable_reason says why the bot cannot write to them.';
+comment on view earnest.users is
+    'Every user who has not been erased. unreachable_reason says why the bot cannot write to them.';
 
 create or replace function earnest_private.describe_user(p_user_ref text)
 returns earnest.users

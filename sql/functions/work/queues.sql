@@ -18,7 +18,8 @@ select 'outbox' as queue, m.id, m.user_id, m.available_at, m.failures, null::tex
 from earnest_private.outbox_messages m
 where m.status = 'pending' and case
     when starts_with(m.lane, 'webhook:')
-        then m.lane in (select 'webhook:' || e.id from earnest_private.webhook_endpoints e where e.disabled_reason is null)
+        then m.lane in (select 'webhook:' || e.id from earnest_private.webhook_endpoints e
+            where e.disabled_reason is null)
     else m.lane not in (select 'telegram:broadcast:' || b.id from earnest_private.broadcasts b where b.state = 'paused')
 end;
 

@@ -17,7 +17,8 @@ begin
         where t.processing_status = 'set_aside'
         returning 1
     )
-    select (select count(*) from arrivals) + (select count(*) from postings) + (select count(*) from updates) into retried;
+    select (select count(*) from arrivals) + (select count(*) from postings) + (select count(*) from updates)
+    into retried;
 end;
 $$;
 

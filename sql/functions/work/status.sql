@@ -28,7 +28,8 @@ from earnest.queues q
 where q.queue not in ('reminders', 'outbox')
 
 union all
-select 'effects', 'dead or unknown', count(*) filter (where m.finished_at > earnest_private.clock() - interval '24 hours') = 0,
+select 'effects', 'dead or unknown',
+    count(*) filter (where m.finished_at > earnest_private.clock() - interval '24 hours') = 0,
     format('%s messages', count(*)) || case when count(*) > 0 then '; see earnest.list_dead_messages()' else '' end
 from earnest_private.outbox_messages m
 where m.status in ('dead', 'unknown')

@@ -1,7 +1,8 @@
 -- Each routine handles one batch and returns its size, which is zero when nothing is left.
 create or replace view earnest_private.step_routines (name, every, routine, description) as
 values
-    ('arrivals', null::interval, 'react_to_arrivals', 'Writes reaction markers, and pays the tasks that arrivals complete.'),
+    ('arrivals', null::interval, 'react_to_arrivals',
+        'Writes reaction markers, and pays the tasks that arrivals complete.'),
     ('pending-postings', null, 'settle_due_postings', 'Posts or voids pending transactions at their set time.'),
     ('balance-snapshots', null, 'advance_snapshots', 'Folds committed entries into the system accounts'' snapshots.'),
     ('erasures', null, 'sweep_erasures', 'Finishes erasures that were made above READ COMMITTED.'),
