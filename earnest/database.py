@@ -26,7 +26,7 @@ def connect(url: str, application: str) -> Connection:
     return psycopg.connect(url, **connection_options(application))
 
 
-def settle_in(conn: Connection) -> None:
+def settle_in(conn: Connection, lock_timeout: str = "10s") -> None:
     """Readies a connection for many short calls.
 
     A pooler shows itself by its made-up process id. Behind one, nothing may outlive a transaction: a prepared
@@ -35,10 +35,10 @@ def settle_in(conn: Connection) -> None:
     direct = conn.execute(
         """
         select set_config('default_transaction_isolation', 'read committed', false),
-            set_config('lock_timeout', '10s', false)
+            set_config('lock_timeout', %s, false)
         where pg_backend_pid() = %s
         """,
-        [conn.info.backend_pid],
+        [lock_timeout, conn.info.backend_pid],
     )
     if direct.rowcount:
         conn.prepare_threshold = 0

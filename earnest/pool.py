@@ -2,26 +2,32 @@
 
 import logging
 import select
+import threading
+import time
 from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
 
 import psycopg
-from psycopg.errors import DeadlockDetected, ReadOnlySqlTransaction, SerializationFailure
+from psycopg.errors import DeadlockDetected, LockNotAvailable, ReadOnlySqlTransaction, SerializationFailure
 from psycopg.rows import TupleRow
 from psycopg_pool import ConnectionPool
 
 from earnest.database import Connection, connection_options, settle_in
 
 _TRIES = 3
+_SECONDS_FOR_A_LOCK = 10
 
 
 class Database:
     def __init__(self, url: str, application: str, size: int) -> None:
-        # It reports each lost connection and each attempt at a new one; the failure of a call is enough.
+        # The pool reports each lost connection and each attempt at a new one; the failure of a call is enough.
         logging.getLogger("psycopg.pool").setLevel(logging.ERROR)
+        self._waiting = threading.Semaphore(size // 2)
         self._pool: ConnectionPool[Connection] = ConnectionPool(
             url,
             kwargs=connection_options(application),
-            configure=settle_in,
+            configure=partial(settle_in, lock_timeout="500ms"),
             min_size=1,
             max_size=size,
             timeout=2,
@@ -32,12 +38,20 @@ class Database:
 
     def rows(self, statement: bytes, parameters: Sequence[object] = ()) -> list[TupleRow]:
         """Runs a statement as a transaction of its own. Its parameters are $1 and on."""
-        for _ in range(_TRIES - 1):
-            try:
-                return self._run(statement, parameters)
-            except (DeadlockDetected, SerializationFailure):
-                continue
-        return self._run(statement, parameters)
+        try:
+            return self._run_with_retries(statement, parameters)
+        except LockNotAvailable:
+            # Only some calls may go on waiting. Otherwise those for one locked user would take every thread.
+            if not self._waiting.acquire(blocking=False):
+                raise
+        try:
+            deadline = time.monotonic() + _SECONDS_FOR_A_LOCK - 1
+            while time.monotonic() < deadline:
+                with suppress(LockNotAvailable):
+                    return self._run_with_retries(statement, parameters)
+            return self._run_with_retries(statement, parameters)
+        finally:
+            self._waiting.release()
 
     def answer(self, statement: bytes, parameters: Sequence[object] = ()) -> str:
         """For a statement that selects one text."""
@@ -46,6 +60,12 @@ class Database:
 
     def close(self) -> None:
         self._pool.close()
+
+    def _run_with_retries(self, statement: bytes, parameters: Sequence[object]) -> list[TupleRow]:
+        for _ in range(_TRIES - 1):
+            with suppress(DeadlockDetected, SerializationFailure):
+                return self._run(statement, parameters)
+        return self._run(statement, parameters)
 
     def _run(self, statement: bytes, parameters: Sequence[object]) -> list[TupleRow]:
         conn = self._live_connection()

@@ -7,6 +7,7 @@ create table samples (
     occurred_at timestamptz not null,
     arrived_at timestamptz not null,
     retracted_at timestamptz,
+    wall_time timestamp,
     local_date date not null,
     arrived_on date not null,
     revisions integer not null default 0,
@@ -19,6 +20,9 @@ create table samples (
 comment on column samples.slot is 'occurred_at for a sample without a ref, whose time is its identity; else -infinity.';
 comment on column samples.ref is 'Empty for none, as is source.';
 comment on column samples.arrived_on is 'The user''s local day when the latest revision arrived.';
+comment on column samples.wall_time is 'The time as it was sent, if it had no offset and the sample has no ref.';
+-- For place_samples().
+create index idx_samples_wall_time on samples (user_id, wall_time) where wall_time is not null;
 -- For daily_sums().
 create index idx_samples_user_kind_day on samples (user_id, kind, local_date);
 
@@ -83,6 +87,7 @@ create type placed_sample as (
     user_id bigint,
     slot timestamptz,
     occurred_at timestamptz,
+    wall_time timestamp,
     local_date date,
     arrived_on date,
     value numeric,

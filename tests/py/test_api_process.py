@@ -122,3 +122,17 @@ def test_sigterm_finishes_the_request_at_hand_and_waits_for_no_idle_connection(w
             time.sleep(0.3)
         assert request.result()["user_ref"] == "ann"
         assert api.process.wait(8) == 0
+
+
+def test_requests_that_wait_for_an_import_leave_threads_for_everyone_else(database_url, db, connect):
+    db.execute(
+        "select earnest.create_currency('PTS', 0), earnest.create_task('hi', 'PTS', 1), earnest.upsert_user('old')"
+    )
+    sample = [{"user": "new", "kind": "steps", "occurred_at": "2026-01-01"}]
+    with serving(database_url) as api, connect(autocommit=False) as importing, ThreadPoolExecutor(12) as threads:
+        importing.execute("select earnest.upsert_user('new')")
+        arrivals = [threads.submit(api.call, "POST", "/v1/arrivals", sample) for _ in range(12)]
+        eventually(lambda: sum(arrival.done() for arrival in arrivals) >= 8, 7)
+        assert api.ok("POST", "/v1/users/old/tasks/hi/claims", once="k")["amount"] == "1"
+        importing.commit()
+        assert sorted(arrival.result().status_code for arrival in arrivals) == [200] * 4 + [503] * 8

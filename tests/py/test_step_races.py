@@ -123,6 +123,7 @@ def test_a_budget_held_by_an_open_claim_does_not_freeze_the_workers_users(connec
 
     assert (app.error, worker.error) == (None, None)
     assert value(db, "select max(failures) from earnest_private.arrival_queue") == 0
+    assert (value(db, "select tests.marked_days('u2') <> '{}'"), rewards(db)["walk"]) == (True, (1, 1))
     db.execute("select tests.set_clock('2026-06-10T12:00:05Z'), tests.drain()")
     assert rewards(db) == {"walk": (2, 2), "capped": (2, 2)}
 

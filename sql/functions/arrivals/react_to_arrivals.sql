@@ -1,29 +1,22 @@
--- The user's lock is the claim on a row. Busy users and busy budgets are left for later: if the step waited for one,
--- so would every user that it holds.
+-- The user's lock is the claim on a row. Busy users are left for later: if the step waited for one, so would
+-- every user that it holds.
 create or replace function earnest_private.react_to_arrivals()
 returns integer
 language plpgsql
 as $$
 declare
     v_now timestamptz := clock();
-    v_busy_kinds text[];
-    v_ids bigint[];
-begin
-    if not exists (select from arrival_queue q where q.available_at <= v_now) then
-        return 0;
-    end if;
-
-    v_busy_kinds := hold_arrival_budgets();
-    v_ids := array(
+    v_ids bigint[] := array(
         select q.id
         from arrival_queue q
         join users u on u.id = q.user_id
-        where q.available_at <= v_now and q.kind <> all (v_busy_kinds)
+        where q.available_at <= v_now
         order by q.available_at, q.id
         limit 500
         for no key update of u, q skip locked
     );
-    perform react_or_split(v_ids);
+begin
+    perform react_or_split(v_ids) where cardinality(v_ids) > 0;
     return cardinality(v_ids);
 end;
 $$;

@@ -38,6 +38,15 @@ exception when sqlstate 'EA000' then
 end;
 $$;
 
+-- The server rounds to microseconds, which would carry 23:59:59.9999999 into the next day.
+create or replace function earnest_private.within_its_second(p_time text)
+returns text
+language sql immutable
+as $$
+    select case when strpos(p_time, '.999999') > 0
+        then regexp_replace(p_time, '\.999999[0-9]*', '.999999') else p_time end;
+$$;
+
 -- Each "offset 0" has a field computed once, instead of once for every check that mentions it.
 create or replace function earnest_private.parse_samples(p_batch jsonb)
 returns earnest_private.reported_sample[]
@@ -75,7 +84,8 @@ begin
             select
                 s.item, text_field(s.sample, 'user') as user_ref, text_field(s.sample, 'kind') as kind,
                 nullif(text_field(s.sample, 'source'), '') as source, nullif(text_field(s.sample, 'ref'), '') as ref,
-                s.sample ->> 'occurred_at' as occurred_at, has_offset(s.sample ->> 'occurred_at') as has_offset,
+                within_its_second(s.sample ->> 'occurred_at') as occurred_at,
+                has_offset(s.sample ->> 'occurred_at') as has_offset,
                 coalesce(number_field(s.sample, 'value'), 1) as value
             from (
                 select e.item, checked_item(e.sample, '{user, kind, occurred_at, value, ref, source}') as sample

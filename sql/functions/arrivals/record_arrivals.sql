@@ -45,8 +45,8 @@ returns setof earnest_private.placed_sample
 language sql stable
 as $$
     select
-        r.item, (g.holder).id, sample_slot(r.ref, t.occurred_at), t.occurred_at, local_day(g.holder, t.occurred_at),
-        g.today, r.value, r.kind, r.source, r.ref
+        r.item, (g.holder).id, sample_slot(r.ref, t.occurred_at), t.occurred_at, case when r.ref = '' then r.wall_time end,
+        local_day(g.holder, t.occurred_at), g.today, r.value, r.kind, r.source, r.ref
     from (
         select u as holder, local_day(u, p_now) as today, coalesce(p_timezone, u.timezone, 'UTC') as zone, b.reported
         from (select r.user_ref, array_agg(r) as reported from unnest(p_reported) r group by r.user_ref) b
@@ -54,7 +54,31 @@ as $$
         offset 0
     ) g
     cross join unnest(g.reported) r
-    cross join lateral (select coalesce(r.instant, r.wall_time at time zone g.zone) as occurred_at offset 0) t;
+    cross join lateral (
+        select coalesce(
+            r.instant,
+            -- A time without an offset stays where it was first placed. Sent again after a change of zone, it would
+            -- otherwise be another instant, and count twice.
+            (select s.occurred_at from samples s
+                where s.user_id = (g.holder).id and s.wall_time = r.wall_time
+                    and (s.kind, s.source) is not distinct from (r.kind, r.source) and r.ref = ''
+                order by s.wall_time limit 1),
+            place_wall_time(r.wall_time, g.zone)
+        ) as occurred_at
+        offset 0
+    ) t;
+$$;
+
+-- When clocks go forward, the server reads the 02:00 that they skip as 03:00. A file of hours has a row for each,
+-- and a microsecond keeps the two apart.
+create or replace function earnest_private.place_wall_time(p_wall_time timestamp, p_zone text)
+returns timestamptz
+language sql stable
+as $$
+    select p_wall_time at time zone p_zone + case
+        when p_wall_time at time zone p_zone at time zone p_zone = p_wall_time then interval '0'
+        else interval '1 microsecond'
+    end;
 $$;
 
 create or replace function earnest_private.store_samples(
@@ -71,9 +95,11 @@ declare
 begin
     with written as (
         insert into samples as s (
-            user_id, slot, occurred_at, arrived_at, local_date, arrived_on, value, kind, source, ref
+            user_id, slot, occurred_at, wall_time, arrived_at, local_date, arrived_on, value, kind, source, ref
         )
-        select p.user_id, p.slot, p.occurred_at, p_now, p.local_date, p.arrived_on, p.value, p.kind, p.source, p.ref
+        select
+            p.user_id, p.slot, p.occurred_at, p.wall_time, p_now, p.local_date, p.arrived_on, p.value, p.kind, p.source,
+            p.ref
         from unnest(p_samples) p
         on conflict on constraint uq_samples_identity do update
         set value = case when s.ref <> '' then excluded.value else refuse_conflict(s, p_samples) end,

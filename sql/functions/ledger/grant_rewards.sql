@@ -11,6 +11,8 @@ declare
     v_hint text;
 begin
     perform require_batch('grants', grants);
+    -- A copy in memory: a value that came from a table would be fetched and unpacked again for every item.
+    grants := grants || '[]';
     v_wallets := lock_first_wallets(grants);
 
     begin

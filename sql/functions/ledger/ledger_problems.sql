@@ -1,3 +1,14 @@
+create or replace view earnest_private.wrong_running_balances as
+select e.transaction_id, e.id, e.account_id, e.running
+from (
+    select e.*, case
+        when e.account_id > 0 then sum(e.amount) over (partition by e.account_id order by e.created_at, e.id)
+    end as running
+    from earnest_private.ledger_entries e
+    where e.account_id > 0 or e.balance_after is not null
+) e
+where e.balance_after is distinct from e.running;
+
 -- Each branch recomputes one invariant from the rows themselves, and trusts nothing that post() wrote beside them.
 create or replace view earnest_private.ledger_problems (problem, subject, detail) as
 
@@ -40,14 +51,12 @@ where (
 
 union all
 select 'wrong_running_balance', 'account ' || e.account_id,
-    format('%s entries, from entry %s on, do not carry the sum of the entries up to them', count(*), min(e.id))
-from (
-    select e.*, sum(e.amount) over (partition by e.account_id order by e.created_at, e.id) as running
-    from earnest_private.ledger_entries e
-    where e.account_id > 0 or e.balance_after is not null
-) e
-where e.balance_after is distinct from e.running or e.account_id < 0
-group by e.account_id
+    format('%s entries of %L in %s, from entry %s on, do not carry their running sum; rebuild_snapshots() mends it',
+        count(*), coalesce(u.user_ref, 'no user'), a.currency, min(e.id))
+from earnest_private.wrong_running_balances e
+left join earnest_private.wallet_accounts a on a.id = e.account_id
+left join earnest_private.users u on u.id = a.user_id
+group by e.account_id, u.user_ref, a.currency
 
 union all
 select 'overdraft', 'transaction ' || t.public_id, format('it left account %s at %s', e.account_id, e.balance_after)
@@ -130,4 +139,14 @@ where not exists (
     select from pg_trigger t
     where t.tgrelid = ('earnest_private.' || g.table_name)::regclass and t.tgname = g.trigger_name
         and t.tgenabled in ('O', 'A')
+)
+
+union all
+select 'guard_missing', 'index ' || g.name, 'it is dropped or not valid'
+from unnest(array[
+    'uq_ledger_transactions_idempotency', 'uq_ledger_transactions_reversal', 'uq_task_completions_period',
+    'uq_task_completions_user_claim_key', 'uq_users_telegram_id'
+]) g (name)
+where not exists (
+    select from pg_index i where i.indexrelid = to_regclass('earnest_private.' || g.name) and i.indisvalid
 );

@@ -44,11 +44,12 @@ begin
         perform from ledger_transactions t
         left join ledger_memos m on m.transaction_id = t.id
         where t.public_id = v_public_id
-            and (t.kind, t.from_account_id, t.to_account_id, t.amount, t.began_pending, t.clawback)
-                = (p_kind, p_from.account_id, p_to.account_id, v_amount, p_pending, p_clawback)
+            and (t.kind, t.amount, t.began_pending, t.clawback) = (p_kind, v_amount, p_pending, p_clawback)
+            and is_or_was(p_from, t.from_account_id) and is_or_was(p_to, t.to_account_id)
             and (t.original_id, t.reason, t.reference) is not distinct from (p_original_id, p_reason, p_reference)
             and ((m.memo, m.metadata) is not distinct from (p_memo, p_metadata)
-                or is_erased(p_from) or is_erased(p_to));
+                or is_erased(p_from) or is_erased(p_to)
+                or (t.from_account_id, t.to_account_id) <> (p_from.account_id, p_to.account_id));
         if not found then
             perform fail('idempotency_mismatch', p_key);
         end if;

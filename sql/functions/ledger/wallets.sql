@@ -94,3 +94,15 @@ language sql immutable
 as $$
     select p_wallet.user_id is not null and p_wallet.user_ref is null;
 $$;
+
+-- Whether the account is this wallet's, or was its user's before they were erased.
+create or replace function earnest_private.is_or_was(p_wallet earnest_private.wallet, p_account_id integer)
+returns boolean
+language sql stable
+as $$
+    select p_wallet.account_id = p_account_id or exists (
+        select from wallet_accounts a, users u
+        where a.id = p_account_id and a.currency_id = p_wallet.currency_id
+            and u.id = p_wallet.user_id and a.user_id = any (u.former_ids)
+    );
+$$;

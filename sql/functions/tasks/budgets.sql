@@ -46,15 +46,13 @@ begin
 end;
 $$;
 
--- Locks what it can of the budgets that arrivals draw on, and returns the kinds of those that someone else holds.
-create or replace function earnest_private.hold_arrival_budgets()
-returns text[]
-language sql
+-- False if take_from_budget() would have to wait.
+create or replace function earnest_private.try_holding_budget(p_task_id integer)
+returns boolean
+language plpgsql
 as $$
-    select coalesce(array_agg(t.arrival_kind), '{}')
-    from tasks t
-    join task_budget_shards s on s.task_id = t.id
-    where t.arrival_kind is not null and case when s.rewards_left > 0 then not exists (
-        select from task_budget_shards h where h.task_id = s.task_id and h.shard = s.shard for no key update skip locked
-    ) end;
+begin
+    perform from task_budget_shards s where s.task_id = p_task_id and s.rewards_left > 0 for no key update skip locked;
+    return found or not exists (select from task_budget_shards s where s.task_id = p_task_id and s.rewards_left > 0);
+end;
 $$;

@@ -48,8 +48,9 @@ begin
 end;
 $$;
 
--- The completion, if any, that keeps the user from claiming now. It may be of a later period, or of an earlier one
--- whose window has not ended, if the user has since been given their first zone or has been erased and come back.
+-- The completion, if any, that keeps the user from being paid for that period. Where asking is enough to be paid, it
+-- may be of a later period, or of an earlier one whose window has not ended: the user may since have been given their
+-- first zone, or have been erased and come back. A task on arrivals needs no such care, as a sample counts on one day.
 create or replace function earnest_private.standing_completion(
     p_task earnest_private.tasks,
     p_user earnest_private.users,
@@ -66,9 +67,10 @@ begin
     foreach v_user_id in array p_user.id || p_user.former_ids loop
         select * into v_last from task_completions c
         where c.task_id = p_task.id and c.user_id = v_user_id
+            and c.period <= case when p_task.arrival_kind is null then 'infinity' else p_period end
         order by c.period desc
         limit 1;
-        if v_last.period >= p_period or v_last.window_ends_at > p_now then
+        if v_last.period >= p_period or (v_last.window_ends_at > p_now and p_task.arrival_kind is null) then
             return v_last;
         end if;
     end loop;

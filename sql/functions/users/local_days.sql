@@ -41,7 +41,8 @@ returns text
 language plpgsql strict set timezone = 'UTC'
 as $$
 begin
-    if p_timezone collate "C" ~* '^(UTC|[a-z]+(/[a-z_-]+){1,2}|Etc/GMT([+-][0-9]|\+1[0-2]|-1[0-4]))$' then
+    if p_timezone collate "C" ~* '^(?!posix|localtime|factory)(UTC|GMT|[a-z]{4,}|[a-z]+(/[a-z_-]+){1,2})$'
+        or p_timezone collate "C" ~* '^Etc/GMT([+-][0-9]|\+1[0-2]|-1[0-4])$' then
         return set_config('timezone', p_timezone, true);
     end if;
     return fail('invalid_timezone', p_timezone);

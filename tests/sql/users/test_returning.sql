@@ -1,6 +1,6 @@
 begin;
 set local search_path = earnest, public;
-select plan(20);
+select plan(21);
 
 create function pg_temp.erased(p_user text, p_telegram_id bigint, p_owing boolean) returns void language plpgsql as $$
 begin
@@ -28,8 +28,10 @@ select throws_like($$select reverse_transaction(id, 'k') from statement('ann')$$
     'a carried debt is not reversed');
 select throws_like($$select claim_task('ann', 'welcome', 'again')$$, 'already_claimed: %',
     'a one-time reward is not earned again');
-select throws_like($$select grant_reward('ann', 'pts', 30, 'paid ann', reference => 'ann')$$, 'idempotency_mismatch: %',
-    'nor does an old key pay again');
+select ok((grant_reward('ann', 'pts', 30, 'paid ann', reference => 'ann')).replayed,
+    'nor does an old key pay again: it gets its first answer');
+select throws_like($$select grant_reward('ann', 'pts', 31, 'paid ann', reference => 'ann')$$, 'idempotency_mismatch: %',
+    'for the same request only');
 do $$ begin perform upsert_user('ann', telegram_id => 1); end $$;
 select is(balance('ann', 'pts'), -30.0, 'being recognised by both ids does not double the debt');
 
