@@ -26,6 +26,19 @@ CROWD = """
 SEGMENT = "'Hi', '{en}', null, 1, 'PTS', 0"
 
 
+def test_feeding_a_broadcast_reads_only_its_batch_on_tables_that_were_never_analyzed(db):
+    db.execute("""
+        insert into earnest_private.users (user_ref, telegram_id, created_at)
+        select 'u' || n, n, now() from generate_series(1, 20000) n;
+        select earnest.create_broadcast('all', 'Hi'), earnest.start_broadcast('all'), tests.drain('broadcasts');
+        delete from earnest_private.outbox_messages;
+    """)
+    with db.transaction():
+        before = value(db, READ)
+        assert value(db, "select earnest.run_step('broadcasts')") == 200
+        assert value(db, READ) - before < 2000
+
+
 def test_no_batch_reads_more_than_a_few_rows_for_each_that_it_handles(db):
     def within(limit, call):
         with db.transaction():

@@ -74,8 +74,10 @@ begin
             v_lane, r::text, r, jsonb_build_object('template', 'broadcast:' || p_broadcast.name),
             p_subject_id => p_broadcast.id
         ) from unnest(v_user_ids) r;
+        -- By range: given a list for an index's second column, the planner may read the whole broadcast instead.
         update broadcast_deliveries d set status = 'pending'
-        where d.broadcast_id = p_broadcast.id and d.user_id = any (v_user_ids);
+        where d.broadcast_id = p_broadcast.id
+            and d.user_id between v_user_ids[1] and v_user_ids[cardinality(v_user_ids)];
         update broadcasts b set queued_user_id = v_user_ids[cardinality(v_user_ids)] where b.id = p_broadcast.id;
     end if;
     return cardinality(v_user_ids);
