@@ -59,7 +59,8 @@ comment on column ledger_transactions.original_id is 'What a refund or a reversa
 
 create unique index uq_ledger_transactions_idempotency on ledger_transactions (public_id);
 create unique index uq_ledger_transactions_reversal on ledger_transactions (original_id) where kind = 'reversal';
-create index idx_ledger_transactions_currency_posted on ledger_transactions (currency_id, posted_at, id);
+create index idx_ledger_transactions_currency_posted on ledger_transactions (currency_id, posted_at, id)
+    where posted_at is not null;
 -- For the refunds of one transaction.
 create index idx_ledger_transactions_refunds on ledger_transactions (original_id) where kind = 'refund';
 -- For find_transactions().

@@ -11,6 +11,10 @@ declare
 begin
     v_counts.users_created := ensure_users(array(select distinct r.user_ref from unnest(v_reported) r), v_timezone);
     v_now := clock();
+    -- An import is one transaction, so no ANALYZE comes to replace a plan that was made while the tables were tiny.
+    if cardinality(v_reported) >= 1000 then
+        set local plan_cache_mode = force_custom_plan;
+    end if;
 
     -- Round n holds each sample's nth mention, so a batch ends as its samples would, sent one by one.
     -- Within a round, samples are in index order, which is also one lock order for batches that overlap.
@@ -26,6 +30,7 @@ begin
         order by m.mention
     loop
         v_counts := store_samples(v_round, v_now, v_counts);
+        set local plan_cache_mode = force_generic_plan;
     end loop;
     return v_counts;
 end;
@@ -48,9 +53,11 @@ as $$
         r.item, (g.holder).id, sample_slot(r.ref, t.occurred_at), t.occurred_at, case when r.ref = '' then r.wall_time end,
         local_day(g.holder, t.occurred_at), g.today, r.value, r.kind, r.source, r.ref
     from (
-        select u as holder, local_day(u, p_now) as today, coalesce(p_timezone, u.timezone, 'UTC') as zone, b.reported
+        select
+            h.u as holder, local_day(h.u, p_now) as today, coalesce(p_timezone, (h.u).timezone, 'UTC') as zone,
+            b.reported
         from (select r.user_ref, array_agg(r) as reported from unnest(p_reported) r group by r.user_ref) b
-        join users u on u.user_ref = b.user_ref
+        cross join lateral (select u from users u where u.user_ref = b.user_ref offset 0) h (u)
         offset 0
     ) g
     cross join unnest(g.reported) r
@@ -58,9 +65,9 @@ as $$
         select coalesce(
             r.instant,
             -- A time without an offset stays where it was first placed. Sent again after a change of zone, it would
-            -- otherwise be another instant, and count twice.
+            -- otherwise be another instant, and count twice. The range and the order leave the planner one index.
             (select s.occurred_at from samples s
-                where s.user_id = (g.holder).id and s.wall_time = r.wall_time
+                where s.user_id = (g.holder).id and s.wall_time between r.wall_time and r.wall_time
                     and (s.kind, s.source) is not distinct from (r.kind, r.source) and r.ref = ''
                 order by s.wall_time limit 1),
             place_wall_time(r.wall_time, g.zone)

@@ -6,20 +6,18 @@ language plpgsql
 as $$
 declare
     v_now timestamptz := clock();
-    v_held integer;
+    v_held text[];
     v_user users;
     v_created integer := 0;
 begin
     loop
-        perform from users u where u.user_ref = any (p_user_refs) for key share;
-        get diagnostics v_held = row_count;
-        exit when v_held = cardinality(p_user_refs);
+        v_held := array(select u.user_ref from users u where u.user_ref = any (p_user_refs) for key share);
+        exit when cardinality(v_held) = cardinality(p_user_refs);
 
         for v_user in
             insert into users (user_ref, timezone, joined_at, created_at)
             select n.user_ref, p_timezone, v_now, v_now
-            from unnest(p_user_refs) n (user_ref)
-            where (select u.id from users u where u.user_ref = n.user_ref) is null
+            from (select unnest(p_user_refs) except select unnest(v_held)) n (user_ref)
             order by n.user_ref collate "C"
             on conflict (user_ref) do nothing
             returning *

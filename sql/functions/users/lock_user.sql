@@ -59,7 +59,8 @@ as $$
 declare
     v_id bigint;
 begin
-    for v_id in select u.id from users u where u.id = any (p_ids) order by u.user_ref, u.id loop
+    for v_id in select u.id from (select * from users u where u.id = any (p_ids) offset 0) u order by u.user_ref, u.id
+    loop
         update users u
         set locked_by = pg_current_xact_id(), locked_at = now()
         where u.id = v_id and (u.locked_at = now() and u.locked_by = pg_current_xact_id()) is not true;
