@@ -33,8 +33,8 @@ _COMPARISONS = _AGAINST_PGLEDGER | {
 @click.argument("names", nargs=-1, type=click.Choice(list(_COMPARISONS)))
 @click.option("--peer", metavar="URL", help="A database with pgledger loaded. The benchmark runs on its server.")
 @click.option("--pgqueuer", metavar="PYTHON", help="A Python in which pgqueuer, asyncpg and uvloop are installed.")
-@click.option("--seconds", default=4, show_default=True, help="The length of each run.")
-@click.option("--rounds", default=7, show_default=True, help="Runs of each side; the median counts.")
+@click.option("--seconds", default=6, show_default=True, help="The length of each run.")
+@click.option("--rounds", default=5, show_default=True, help="Runs of each side; the median counts.")
 @click.option("--rows", default=5_000_000, show_default=True, help="The size of the imported file.")
 def main(names: tuple[str, ...], peer: str | None, pgqueuer: str | None, seconds: int, rounds: int, rows: int) -> None:
     """Measure Earnest beside its peers, in databases that it makes and drops. Exits with 1 if a target is missed."""

@@ -13,6 +13,7 @@ from earnest import postgresql
 from earnest.errors import EarnestError
 
 CHECKS = ("ruff check", "ruff format --check", "mypy")
+ALIKE_ON_EVERY_VERSION = ("tests/py/test_packaging.py", "tests/py/test_import_reading.py")
 
 
 def majors_to_test():
@@ -56,7 +57,11 @@ def failed_suites(majors, arguments):
     """The first run has the terminal. The other's output is held back until then, so that the two do not mix."""
     with ExitStack() as stack:
         outputs = [None] + [stack.enter_context(tempfile.TemporaryFile("w+", errors="replace")) for _ in majors[1:]]
-        runs = [(major, out, start_pytest(major, arguments, out)) for major, out in zip(majors, outputs, strict=True)]
+        once = [f"--ignore={path}" for path in ALIKE_ON_EVERY_VERSION]
+        runs = [
+            (major, out, start_pytest(major, [*arguments, *(once if out else [])], out))
+            for major, out in zip(majors, outputs, strict=True)
+        ]
         for major, output, process in runs:
             print(f"--- pytest on PostgreSQL {major}", flush=True)
             while process.returncode is None:

@@ -21,8 +21,8 @@ comment on column samples.slot is 'occurred_at for a sample without a ref, whose
 comment on column samples.ref is 'Empty for none, as is source.';
 comment on column samples.arrived_on is 'The user''s local day when the latest revision arrived.';
 comment on column samples.wall_time is 'The time as it was sent, if it had no offset and the sample has no ref.';
--- For place_samples().
-create index idx_samples_wall_time on samples (user_id, wall_time) where wall_time is not null;
+-- For place_samples(). The "+ 0" keeps that look-up off the other two indexes, where it would read a user's history.
+create index idx_samples_wall_time on samples ((user_id + 0), wall_time) where wall_time is not null;
 -- For daily_sums().
 create index idx_samples_user_kind_day on samples (user_id, kind, local_date);
 

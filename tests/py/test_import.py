@@ -234,6 +234,8 @@ def test_a_user_claims_while_their_samples_are_being_imported(db, importing):
 def test_an_interrupted_import_leaves_nothing_and_can_be_run_again(db, importing, load, stop):
     process = importing()
     process.send_signal(stop)
+    # Ctrl-C ends the other side of the pipe too, and a read that has just begun returns only then.
+    process.stdin.close()
     process.wait(30)
     assert process.returncode
     assert "Traceback" not in process.stderr.read()

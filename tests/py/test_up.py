@@ -79,6 +79,7 @@ def test_kill_9_of_up_alone_leaves_nothing_running(private):
 
 def test_a_private_server_that_is_killed_is_started_again(private):
     with Up() as up:
+        eventually(lambda: "last run" in up.request("GET", "/v1/status").text)
         os.kill(private.postmaster(), signal.SIGKILL)
         eventually(lambda: "automatic recovery" in private.log.read_text())
         eventually(lambda: create_currency(up).is_success)

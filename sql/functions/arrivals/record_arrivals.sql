@@ -65,11 +65,11 @@ as $$
         select coalesce(
             r.instant,
             -- A time without an offset stays where it was first placed. Sent again after a change of zone, it would
-            -- otherwise be another instant, and count twice. The range and the order leave the planner one index.
+            -- otherwise be another instant, and count twice.
             (select s.occurred_at from samples s
-                where s.user_id = (g.holder).id and s.wall_time between r.wall_time and r.wall_time
-                    and (s.kind, s.source) is not distinct from (r.kind, r.source) and r.ref = ''
-                order by s.wall_time limit 1),
+                where s.user_id + 0 = (g.holder).id and s.wall_time = r.wall_time
+                    and s.kind = r.kind and s.source = r.source and r.ref = ''
+                limit 1),
             place_wall_time(r.wall_time, g.zone)
         ) as occurred_at
         offset 0
