@@ -46,6 +46,9 @@ create unique index uq_outbox_messages_deduplication on outbox_messages (public_
 create index idx_outbox_messages_queue on outbox_messages (status, lane, available_at, id) where status = 'pending';
 -- For list_dead_messages().
 create index idx_outbox_messages_dead on outbox_messages (id) where status in ('dead', 'unknown');
+-- For send_message()'s limit on what waits for one user.
+create index idx_outbox_messages_waiting on outbox_messages (user_id, created_at)
+where lane = 'telegram:messages' and finished_at is null;
 -- For erasure.
 create index idx_outbox_messages_user on outbox_messages (user_id) where user_id is not null;
 create index idx_outbox_messages_other_user on outbox_messages (other_user_id) where other_user_id is not null;

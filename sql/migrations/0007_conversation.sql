@@ -30,10 +30,15 @@ alter type earnest.progress add attribute open_to_users boolean;
 create table telegram_bots (
     bot_id bigint primary key,
     next_send_at timestamptz not null default '-infinity',
+    faults integer not null default 0,
+    faulted_at timestamptz,
+    resting_until timestamptz,
     poller uuid,
     poller_until timestamptz
 ) with (fillfactor = 10);
 comment on column telegram_bots.next_send_at is 'The pace that all workers share, and the end of a retry_after.';
+comment on column telegram_bots.faults is 'Calls since the last delivery that point to an outage.';
+comment on column telegram_bots.resting_until is 'Apart from next_send_at, since a delivery ends no retry_after.';
 
 create table telegram_chats (
     user_id bigint primary key,
@@ -134,6 +139,18 @@ comment on column broadcasts.last_user_id is 'The newest user when sending began
 comment on column broadcasts.listed_user_id is 'Recipients up to this user have their row in broadcast_deliveries.';
 comment on column broadcasts.queued_user_id is 'Recipients up to this user have their message in the outbox.';
 create index idx_broadcasts_unfinished on broadcasts (id) where finished_at is null and state <> 'draft';
+
+create table broadcast_tallies (
+    id bigint generated always as identity,
+    broadcast_id integer not null,
+    delivered integer not null,
+    dropped integer not null,
+    dead integer not null,
+    unknown integer not null,
+    primary key (broadcast_id, id)
+) with (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 1000);
+comment on table broadcast_tallies is
+    'Changes that the step has yet to add to a broadcast''s totals, so that the sender never waits for its row.';
 
 create table broadcast_deliveries (
     user_id bigint not null,

@@ -220,6 +220,22 @@ def test_a_wrong_token_or_an_outage_loses_no_message_and_logs_no_token(db, teleg
     assert sorted(recipients(telegram)) == [1, 2]
 
 
+def test_a_single_run_ends_with_the_error_on_record_when_only_sending_is_not_found(db, telegram, run_once):
+    add_users(db, 1)
+    send(db, 1)
+    telegram.refuse("sendMessage", Refusal(404, "Not Found"), times=99)
+    run_once()
+    assert db.execute("select status, last_error from earnest.outbox").fetchall() == [("pending", "Not Found")]
+
+
+def test_a_429_to_get_me_makes_the_whole_bot_wait(db, telegram, run_once):
+    add_users(db, 1)
+    send(db, 1)
+    telegram.refuse("getMe", too_many_requests(600), times=99)
+    run_once(1)
+    assert 540 < value(db, "select wait_seconds from earnest.claim_telegram_call(%s, null)", Bot.configured().id) <= 600
+
+
 def test_a_hold_on_effects_stops_every_call_until_it_is_lifted(db, telegram, start_worker):
     add_users(db, 1)
     send(db, 1)

@@ -1,6 +1,7 @@
 """What all kinds of effect have in common: claim, call with no transaction open, settle."""
 
 import asyncio
+import logging
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Coroutine
@@ -17,6 +18,8 @@ from earnest_worker.state import SECONDS_IDLE, State
 
 _SECONDS_TO_REPORT = 10
 _LONGEST_WAIT_ONCE = 5
+
+_log = logging.getLogger("earnest.worker")
 
 
 @dataclass
@@ -64,8 +67,9 @@ class Carrier(ABC):
             try:
                 await self.query(statement, *parameters)
                 return
-            except psycopg.OperationalError:
+            except psycopg.OperationalError as error:
                 if time.monotonic() > deadline:
+                    _log.error("%s gave up reporting an outcome: %s", self.name, str(error).partition("\n")[0])
                     raise
                 await asyncio.sleep(0.5)
 

@@ -30,6 +30,8 @@ class TelegramSender(Carrier):
             if wait != 0:
                 return None if wait is None else float(wait)
             if not (answer := await self._call("getMe", {}, seconds=5)).ok:
+                if answer.status == 429:
+                    await self._settle(None, None, answer)
                 raise EarnestError(str(answer))
             if self.state.stopping:
                 return None
@@ -56,6 +58,9 @@ class TelegramSender(Carrier):
             answer = Answer(False, str(error), connected=False)
         else:
             answer = await self._call(method, parameters)
+        await self._settle(token, message, answer)
+
+    async def _settle(self, token: UUID | None, message: int | None, answer: Answer) -> None:
         await self.report(
             b"select earnest.settle_telegram_call($1, $2, $3, $4, $5, $6, $7)",
             *(self.bot.id, token, message),

@@ -26,6 +26,7 @@ begin
             when 'cancelled' then withdraw_broadcast(v_broadcast, v_now)
             else list_recipients(v_broadcast, v_now) + queue_recipients(v_broadcast, v_now)
         end;
+        perform add_up_tallies(v_broadcast.id);
         perform finish_if_done(v_broadcast.id, v_now);
     end loop;
     return v_count;
@@ -70,9 +71,11 @@ begin
         order by d.user_id limit 200
     );
     if cardinality(v_user_ids) > 0 then
+        -- Sleepers are put off here, or the sender would do it one by one while it holds the bot's lock.
         perform enqueue(
             v_lane, r::text, r, jsonb_build_object('template', 'broadcast:' || p_broadcast.name),
-            p_subject_id => p_broadcast.id
+            p_subject_id => p_broadcast.id,
+            p_available_at => (select quiet_until(u, p_now) from users u where u.id = r)
         ) from unnest(v_user_ids) r;
         -- By range: given a list for an index's second column, the planner may read the whole broadcast instead.
         update broadcast_deliveries d set status = 'pending'
@@ -109,6 +112,22 @@ begin
 end;
 $$;
 
+create or replace function earnest_private.add_up_tallies(p_id integer)
+returns void
+language plpgsql
+as $$
+begin
+    with taken as (delete from broadcast_tallies t where t.broadcast_id = p_id returning t.*)
+    update broadcasts b
+    set delivered = b.delivered + s.delivered, dropped = b.dropped + s.dropped, dead = b.dead + s.dead,
+        unknown = b.unknown + s.unknown
+    from (
+        select sum(t.delivered), sum(t.dropped), sum(t.dead), sum(t.unknown) from taken t having count(*) > 0
+    ) s (delivered, dropped, dead, unknown)
+    where b.id = p_id;
+end;
+$$;
+
 -- Whoever has no outcome by then was erased or cancelled.
 create or replace function earnest_private.finish_if_done(p_id integer, p_now timestamptz)
 returns void
@@ -122,6 +141,7 @@ begin
         and (b.state = 'cancelled' or (b.listed_user_id = b.last_user_id and not exists (
             select from broadcast_deliveries d where d.broadcast_id = p_id and d.user_id > b.queued_user_id
         )))
+        and not exists (select from broadcast_tallies t where t.broadcast_id = p_id)
         and not exists (select from outbox_messages m where m.status = 'pending' and m.lane = broadcast_lane(p_id));
 end;
 $$;

@@ -4,11 +4,11 @@ select
     b.state,
     b.recipients,
     coalesce(b.listed_user_id >= b.last_user_id, false) as all_listed,
-    b.recipients - b.delivered - b.dropped - b.dead - b.unknown as waiting,
-    b.delivered,
-    b.dropped,
-    b.dead,
-    b.unknown,
+    b.recipients - t.delivered - t.dropped - t.dead - t.unknown as waiting,
+    t.delivered,
+    t.dropped,
+    t.dead,
+    t.unknown,
     b.languages,
     b.active_within_days,
     b.inactive_for_days,
@@ -17,7 +17,13 @@ select
     b.max_balance,
     b.send_at,
     b.finished_at
-from earnest_private.broadcasts b;
+from earnest_private.broadcasts b
+cross join lateral (
+    select
+        b.delivered + coalesce(sum(t.delivered), 0) as delivered, b.dropped + coalesce(sum(t.dropped), 0) as dropped,
+        b.dead + coalesce(sum(t.dead), 0) as dead, b.unknown + coalesce(sum(t.unknown), 0) as unknown
+    from earnest_private.broadcast_tallies t where t.broadcast_id = b.id
+) t;
 
 comment on view earnest.broadcasts is
     'Every broadcast, with its live progress. recipients grows until all_listed. Its text is the template '

@@ -7,7 +7,8 @@ create or replace function earnest_private.enqueue(
     p_payload jsonb,
     p_expires_at timestamptz default null,
     p_subject_id bigint default null,
-    p_other_user_id bigint default null
+    p_other_user_id bigint default null,
+    p_available_at timestamptz default null
 )
 returns boolean
 language plpgsql
@@ -18,8 +19,8 @@ begin
     insert into outbox_messages (
         public_id, lane, user_id, other_user_id, subject_id, payload, created_at, available_at, expires_at
     ) values (
-        message_id(p_lane, p_key), p_lane, p_user_id, p_other_user_id, p_subject_id, p_payload, v_now, v_now,
-        p_expires_at
+        message_id(p_lane, p_key), p_lane, p_user_id, p_other_user_id, p_subject_id, p_payload, v_now,
+        coalesce(p_available_at, v_now), p_expires_at
     )
     on conflict (public_id) do nothing;
     return found;

@@ -16,6 +16,7 @@ declare
     -- A little under the limit, because calls that leave evenly do not arrive evenly.
     v_gap interval := interval '1.04 seconds' / v_settings.telegram_per_second::float8;
     v_lanes text[] := due_telegram_lanes(clock());
+    v_bot telegram_bots;
     v_turn timestamptz;
     v_now timestamptz;
     v_message outbox_messages;
@@ -24,7 +25,8 @@ begin
         return;
     end if;
 
-    v_turn := (lock_bot(bot_id)).next_send_at;
+    v_bot := lock_bot(bot_id);
+    v_turn := greatest(v_bot.next_send_at, v_bot.resting_until);
     v_now := clock();
     if v_turn > v_now or token is null then
         wait_seconds := extract(epoch from greatest(v_turn, v_now) - v_now)::float8;
@@ -32,20 +34,21 @@ begin
     end if;
 
     v_message := next_sendable_message(v_lanes, v_now);
-    if v_message.id is null then
+    if v_message.id is null or not reserve_chat(v_message, lease_end(v_now)) then
         wait_seconds := 0.02;
         return;
     end if;
 
     message_id := v_message.id;
     perform lease(array[v_message.id], token, v_now);
-    perform reserve_chat(v_message, lease_end(v_now));
     select * into method, parameters, sealed_line from describe_call(v_message);
 
     -- Timed last, or a slow claim would leave together with the next. A few milliseconds late do not slow the pace.
     v_now := clock();
     v_turn := greatest(v_turn, v_now - interval '15 ms') + v_gap;
-    update telegram_bots b set next_send_at = v_turn where b.bot_id = claim_telegram_call.bot_id;
+    -- In an outage the calls go one at a time, since each may take long to fail.
+    update telegram_bots b set next_send_at = v_turn, resting_until = v_now + rest_after(b.faults)
+    where b.bot_id = claim_telegram_call.bot_id;
     wait_seconds := extract(epoch from v_turn - v_now)::float8;
 end;
 $$;
@@ -89,7 +92,8 @@ begin
 end;
 $$;
 
--- Passes over chats that have just had a message, and clears away what must not go out, a hundred rows at most.
+-- Passes over chats that have just had a message or that an app's open transaction holds, and clears away what must not
+-- go out, a hundred rows at most.
 create or replace function earnest_private.next_sendable_message(p_lanes text[], p_now timestamptz)
 returns earnest_private.outbox_messages
 language plpgsql
@@ -103,7 +107,10 @@ begin
             select * into v_message from outbox_messages m
             where is_due(m, v_lane, p_now) and (
                 v_lane = 'telegram:answers'
-                or (select c.next_send_at > p_now from telegram_chats c where c.user_id = m.user_id) is not true
+                or coalesce((
+                    select case when c.next_send_at > p_now then false else try_lock_chat(c.user_id) end
+                    from telegram_chats c where c.user_id = m.user_id
+                ), true)
             )
             order by m.available_at, m.id
             limit 1
@@ -115,6 +122,16 @@ begin
         end loop;
     end loop;
     return null;
+end;
+$$;
+
+create or replace function earnest_private.try_lock_chat(p_user_id bigint)
+returns boolean
+language plpgsql
+as $$
+begin
+    perform from telegram_chats c where c.user_id = p_user_id for no key update skip locked;
+    return found;
 end;
 $$;
 
@@ -157,15 +174,19 @@ end;
 $$;
 
 -- Answering a button is no message in the chat, so the chat's rate does not apply to it.
+-- False if the chat stays locked: the wait outlasts a step, but an app's transaction may be open for any time.
 create or replace function earnest_private.reserve_chat(p_message earnest_private.outbox_messages, p_until timestamptz)
-returns void
-language plpgsql
+returns boolean
+language plpgsql set lock_timeout = '250ms'
 as $$
 begin
     if p_message.lane <> 'telegram:answers' then
         insert into telegram_chats (user_id, next_send_at) values (p_message.user_id, p_until)
         on conflict (user_id) do update set next_send_at = excluded.next_send_at;
     end if;
+    return true;
+exception when lock_not_available then
+    return false;
 end;
 $$;
 

@@ -9,15 +9,17 @@ begin
         return null;
     end if;
 
-    update broadcasts b
-    set delivered = b.delivered + (new.status = 'delivered')::integer,
-        dropped = b.dropped + (new.status = 'dropped')::integer,
-        dead = b.dead + (new.status = 'dead')::integer - (old.status = 'dead')::integer,
-        unknown = b.unknown + (new.status = 'unknown')::integer - (old.status = 'unknown')::integer,
-        -- A message that is retried by hand opens its broadcast again.
-        state = case b.state when 'finished' then 'sending' else b.state end,
-        finished_at = null
-    where b.id = new.subject_id::integer;
+    -- A message that is retried by hand opens its broadcast again. The sender never comes this way.
+    if old.status <> 'pending' then
+        update broadcasts b set state = case b.state when 'finished' then 'sending' else b.state end, finished_at = null
+        where b.id = new.subject_id::integer;
+    end if;
+    insert into broadcast_tallies (broadcast_id, delivered, dropped, dead, unknown)
+    values (
+        new.subject_id, (new.status = 'delivered')::integer, (new.status = 'dropped')::integer,
+        (new.status = 'dead')::integer - (old.status = 'dead')::integer,
+        (new.status = 'unknown')::integer - (old.status = 'unknown')::integer
+    );
     update broadcast_deliveries d set status = new.status::text::delivery_status
     where d.broadcast_id = new.subject_id::integer and d.user_id = new.user_id;
     return null;

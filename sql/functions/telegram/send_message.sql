@@ -23,10 +23,18 @@ begin
     if v_replayed and v_payload <> (select m.payload from outbox_messages m where m.public_id = v_id) then
         perform fail('idempotency_mismatch', idempotency_key);
     end if;
+    -- A chat takes one message a second, and every claim reads past those that wait for it.
+    if not v_replayed and (
+        select true from outbox_messages m
+        where m.user_id = v_user.id and m.lane = 'telegram:messages' and m.finished_at is null
+        order by m.created_at offset 100 limit 1
+    ) then
+        perform fail('limit_exceeded', format('the queue of messages for %L', user_ref), '100');
+    end if;
     return row(v_id, 'pending', v_replayed)::earnest.queued_message;
 end;
 $$;
 
 comment on function earnest.send_message is
     'Queues a Telegram message to a user, as plain text unless html is true. It is sent at most once, muted or not, '
-    'and get_message tells the outcome. Keys are per user, and last 30 days.';
+    'and get_message tells the outcome. Keys are per user, and last 30 days. At most 100 may wait for one user.';

@@ -45,6 +45,7 @@ select is(tests.send_unasked('2027-03-28 05:00Z'), '{"lost: Hi"}', 'quiet hours 
 do $$ begin
     insert into earnest_private.users (user_ref, telegram_id, created_at)
     select 'u' || n, n, now() from generate_series(1, 2500) n;
+    perform configure(quiet_from => '00:00', quiet_until => '00:00');
     perform create_broadcast('big', 'Hi'), start_broadcast('big'), run_step('broadcasts');
 end $$;
 select results_eq(

@@ -45,10 +45,11 @@ select is(pg_temp.fate('u1', 502), 'unknown 1', 'and so is a 5xx');
 select is(pg_temp.fate('u40', 400, 'Bad Request: chat not found'), 'dropped 1', 'a message to no chat is dropped');
 do $$ begin perform bot_wait('1 day'); end $$;
 select is(bot_texts(), '{}', 'none of them is sent again');
-select is(pg_temp.fate('u1', 401, 'Unauthorized'), 'pending 0', 'a wrong token uses up no attempt');
+select is(pg_temp.fate('u1', 401, 'Unauthorized'), 'pending 1', 'a wrong token is a failed attempt');
+do $$ begin perform bot_wait('5 seconds'); end $$;
 select is(bot_texts(), '{Hi}', 'and loses no message');
 
-select is(pg_temp.fate('u1', 429, 'Too Many Requests', 10072), 'pending 0', 'nor does a 429');
+select is(pg_temp.fate('u1', 429, 'Too Many Requests', 10072), 'pending 0', 'a 429 uses up no attempt');
 do $$ begin perform send_message('u2', 'Later', 'later'), bot_wait('10071 seconds'); end $$;
 select is((message_id, wait_seconds)::text, '(,1)', 'the whole bot waits for all of retry_after')
 from claim_telegram_call(1, gen_random_uuid());
@@ -86,7 +87,8 @@ select is((array_agg(chat order by at))[2], '2', 'which holds up no other chat')
 
 do $$ begin
     perform create_broadcast('news', 'News');
-    perform start_broadcast('news'), run_step('broadcasts');
+    -- One step lists only 2,000 user ids, and a test that was rolled back may have used those up.
+    perform start_broadcast('news'), queue_unasked();
     perform create_task('visit', 'pts', 3, open_to_users => true);
     perform send_message('u3', 'Shipped', 'shipped');
     perform bot_receive(jsonb_build_object('message', bot_private(4) || '{"text": "/history"}'));
