@@ -59,3 +59,35 @@ begin
     where d.serial = p_id;
 end;
 $$;
+
+-- Stands in other_user_id for a Telegram account that is no user yet. No user's id is negative.
+create or replace function earnest_private.stranger_id(p_telegram_id bigint)
+returns bigint
+language sql immutable
+as $$
+    select -p_telegram_id;
+$$;
+
+-- What the account said as a stranger becomes the user's, to be erased with them.
+create or replace function earnest_private.adopt_events(p_user_id bigint, p_telegram_id bigint)
+returns void
+language sql
+as $$
+    update outbox_messages m set user_id = p_user_id, other_user_id = null
+    where m.other_user_id = stranger_id(p_telegram_id);
+$$;
+
+-- A transfer is also the other side's news. Its undelivered events become theirs alone, unless they are erased too.
+create or replace function earnest_private.redact_shared_events(p_user_id bigint)
+returns void
+language sql
+as $$
+    update outbox_messages m
+    set user_id = case when m.user_id = p_user_id then m.other_user_id else m.user_id end, other_user_id = null,
+        payload = jsonb_set(m.payload, '{data}', (m.payload -> 'data') || jsonb_build_object(
+            case when m.user_id = p_user_id then 'from_user' else 'to_user' end, null, 'memo', null, 'metadata', null
+        ))
+    where (m.user_id = p_user_id or m.other_user_id = p_user_id) and m.other_user_id is not null
+        and m.status in ('pending', 'dead', 'unknown') and m.payload ->> 'type' ^@ 'transaction.'
+        and m.payload -> 'data' ->> case when m.user_id = p_user_id then 'to_user' else 'from_user' end is not null;
+$$;

@@ -12,7 +12,7 @@ declare
     v_button jsonb := case
         when p_update.body #>> '{callback_query,data}' ^@ 'earnest:' then p_update.body -> 'callback_query' end;
     v_words text[] := regexp_match(
-        lower((v_message ->> 'text') collate "C"), '^/(start|balance|tasks|history|stop|help)(?:@\w+)?(?:\s+(.*))?$'
+        lower((v_message ->> 'text') collate "C"), '^/(start|balance|tasks|history|stop|help)(?:@\w+)?(?:\s.*)?$'
     );
     v_is_ours boolean := p_update.sender_id is not null and (v_words is not null or v_button is not null);
     v_user users := (select u from users u where u.telegram_id = p_update.sender_id);
@@ -21,6 +21,10 @@ begin
         when v_user.id is not null then lock_user(v_user.user_ref)
         when v_is_ours then create_telegram_user(p_update.sender_id)
     end;
+    -- The id moved before the lock was had. The next try finds its new user.
+    if v_user.id is not null and v_user.telegram_id is distinct from p_update.sender_id then
+        perform fail('telegram_id_taken', p_update.sender_id::text);
+    end if;
 
     if v_user.id is not null and coalesce(v_message, v_member) is not null then
         perform set_reachability(
@@ -38,11 +42,11 @@ begin
         end if;
     end if;
 
-    -- What follows /start is a deep link's payload, which only the app can read.
-    if not v_is_ours or (v_words[1] = 'start' and v_words[2] <> '') then
+    -- The app may have a welcome of its own, and only it can read a deep link's payload.
+    if not v_is_ours or v_words[1] = 'start' then
         perform emit_event('telegram.update', v_key, v_user.id, jsonb_build_object(
             'bot_id', p_update.bot_id, 'user_ref', v_user.user_ref, 'update', p_update.body
-        ));
+        ), case when v_user.id is null then stranger_id(p_update.sender_id) end);
     end if;
 end;
 $$;

@@ -15,8 +15,10 @@ begin
         timezone = null, previous_timezone = null, timezone_changed_at = null, held_date = null, held_until = null,
         erased_at = erase_user.erased_at
     where u.id = v_user.id;
-    perform delete_personal_rows(v_user.id);
     perform forget_telegram_updates(v_user.telegram_id);
+    -- An update that was being handled as the id was linked has left a stranger's event.
+    perform adopt_events(v_user.id, v_user.telegram_id);
+    perform delete_personal_rows(v_user.id);
 
     -- The deletes may have missed samples that were committed after the snapshot.
     if has_fixed_snapshot() then
@@ -34,6 +36,7 @@ create or replace function earnest_private.delete_personal_rows(p_user_id bigint
 returns void
 language sql
 as $$
+    select redact_shared_events(p_user_id);
     select delete_messages(array(
         select m.id from outbox_messages m where m.user_id = p_user_id
         union all

@@ -65,6 +65,7 @@ begin
     where u.id = p_user_id;
     -- A block was the old account's.
     delete from telegram_chats c where c.user_id = p_user_id;
+    perform adopt_events(p_user_id, p_telegram_id);
     perform recognize_return(p_user_id, digest('telegram_id', p_telegram_id::text));
 exception when unique_violation then
     perform fail('telegram_id_taken', p_telegram_id::text);

@@ -108,9 +108,12 @@ select earnest.grant_reward('ada', 'USD', 1, 'under way');
 create temporary table under_way as select tests.claim_webhooks('all', 'a') as ids;
 select earnest.erase_user('ada')::text;
 select is(tests.settle_webhooks('all', 'a', ids, 500), 0, 'an erased user''s event is not tried again') from under_way;
-select results_eq($$ select payload #>> '{data, to_user}', status::text from earnest_private.outbox_messages $$,
-    $$ values ('bob', 'delivered') $$, 'erasure deletes every event that names the user, and no other');
 select results_eq(
+    $$ select payload #>> '{data, from_user}', payload #>> '{data, to_user}', status::text
+    from earnest_private.outbox_messages order by id $$,
+    $$ values (null, 'bob', 'delivered'), (null, 'bob', 'pending'), ('bob', null, 'pending') $$,
+    'erasure deletes the user''s events, but for the undelivered ones that they share');
+select set_eq(
     $$ select message_id from earnest_private.message_attempts
     union all select message_id from earnest_private.outbox_failures $$,
     'select id from earnest_private.outbox_messages', 'with their attempts and failures');

@@ -33,8 +33,8 @@ end $$;
 select results_eq(
     $$select e ->> 'user_ref', coalesce(e #>> '{update,message,text}', e #>> '{update,callback_query,data}')
     from bot_events('telegram.update') e$$,
-    $$values ('ann', '/shop'), (null, 'hello'), ('ann', '/start Ref_1'), ('ann', '/balance'), ('ann', 'buy:1'),
-        (null, null)$$,
+    $$values ('ann', '/shop'), (null, 'hello'), ('ann', '/start'), ('ann', '/start Ref_1'), ('ann', '/balance'),
+        ('ann', 'buy:1'), (null, null)$$,
     'other commands, talk, deep links, groups, other buttons and other kinds of update become events'
 );
 select is(bot_texts(), '{}', 'a balance is never told to a group');
