@@ -217,9 +217,13 @@ def telegram() -> None:
 @click.argument("address")
 def set_telegram_webhook(address: str) -> None:
     """Have Telegram deliver to the API, whose public https ADDRESS this is."""
+    from earnest.bot import Bot, required
     from earnest_api.routes import TELEGRAM_WEBHOOK
     from earnest_worker.telegram_in import set_webhook
 
+    required(Bot.configured())
+    if _query("select 1 as held from earnest.get_settings() where hold_effects"):
+        raise click.ClickException("Effects are held, and a webhook would take the bot's updates. Lift hold_effects.")
     url = address.rstrip("/").removesuffix(TELEGRAM_WEBHOOK) + TELEGRAM_WEBHOOK
     set_webhook(url)
     click.echo(f"Telegram now delivers updates to {url}.", err=True)

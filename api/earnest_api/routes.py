@@ -60,6 +60,7 @@ _GRANT = {
 }
 
 _PROFILE = ("user_ref", "display_name", "language", "timezone", "muted", "quiet_from", "quiet_until", "joined_at")
+_OWN_REACTION = ("id", "user_ref", "kind", "local_date", "occurred_at", "arrived_at", "sealed_line")
 _OWN_LINE = ("id", "kind", "state", "currency", "amount", "balance", "posted_at", "reason")
 
 ROUTES = (
@@ -67,6 +68,7 @@ ROUTES = (
     Route("GET", "/v1/users/{user}", "get_user", "read"),
     Route("PUT", "/v1/users/{user}", "upsert_user", "users"),
     Route("DELETE", "/v1/users/{user}", "erase_user", "users"),
+    Route("PUT", "/v1/users/{user}/telegram-id", "move_telegram_id", "users"),
     Route("PUT", "/v1/users/{user}/suspension", "suspend_user", "users"),
     Route("DELETE", "/v1/users/{user}/suspension", "unsuspend_user", "users"),
     Route("GET", "/v1/currencies", "currencies", "read"),
@@ -109,7 +111,7 @@ ROUTES = (
     Route("GET", "/v1/me/tasks", "shown_tasks", END_USER, cursor="task"),
     Route("POST", "/v1/me/tasks/{task}/claims", "claim_open_task", END_USER),
     Route("GET", "/v1/me/samples/{kind}/totals", "daily_totals", END_USER),
-    Route("GET", "/v1/me/just-in", "just_in", END_USER),
+    Route("GET", "/v1/me/just-in", "just_in", END_USER, columns=_OWN_REACTION),
     Route("GET", "/v1/feed", "posting_feed", "read", cursor="cursor"),
     Route("GET", "/v1/event-types", "event_types", "read"),
     Route("GET", "/v1/webhooks", "webhooks", "admin"),
@@ -118,9 +120,10 @@ ROUTES = (
     Route("DELETE", "/v1/webhooks/{webhook}", "delete_webhook", "admin"),
     Route("POST", "/v1/webhooks/{webhook}/secrets", "rotate_webhook_secret", "admin"),
     Route("POST", "/v1/users/{user}/messages", "send_message", "messages"),
-    Route("POST", "/v1/telegram/updates", "record_telegram_update", "messages", whole_body=True),
+    Route("POST", "/v1/telegram/updates", "record_telegram_update", "telegram", whole_body=True),
     Route("GET", "/v1/messages/{id}", "get_message", "read"),
     Route("POST", "/v1/messages/{id}/retry", "retry_message", "admin"),
+    Route("POST", "/v1/outbox/discard", "discard_messages", "admin"),
     Route("GET", "/v1/dead-messages", "list_dead_messages", "admin", cursor="id"),
     Route("POST", "/v1/dead-messages/retry", "retry_dead_messages", "admin"),
     Route("GET", "/v1/templates", "templates", "admin"),

@@ -35,12 +35,13 @@ declare
     );
     c_serving constant text[] := '{
         authorize, recall_answer, remember_answer, authorize_user, admit_user, configure, retry_set_aside,
-        upsert_user, set_preferences, suspend_user, unsuspend_user, erase_user, create_user_token,
+        upsert_user, set_preferences, suspend_user, unsuspend_user, erase_user, create_user_token, move_telegram_id,
         create_currency, grant_reward, grant_rewards, spend, transfer, record_opening_balance,
         post_pending, void_pending, refund, reverse_transaction,
         record_arrivals, retract_sample, set_sample_kind,
         create_task, update_task, claim_task, claim_open_task,
-        retry_message, retry_dead_messages, create_webhook, update_webhook, rotate_webhook_secret, delete_webhook,
+        retry_message, retry_dead_messages, discard_messages,
+        create_webhook, update_webhook, rotate_webhook_secret, delete_webhook,
         send_message, record_telegram_update, save_template, roll_back_template, create_reminder, stop_reminder,
         create_broadcast, test_broadcast, start_broadcast, pause_broadcast, resume_broadcast, cancel_broadcast
     }';

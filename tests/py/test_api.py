@@ -20,7 +20,7 @@ from earnest.keyring import new_key as new_encryption_key
 from earnest_api.routes import END_USER, ROUTES, TELEGRAM_WEBHOOK
 from foreground import eventually, free_port
 
-SCOPES = {"read", "users", "arrivals", "postings", "claims", "messages", "admin"}
+SCOPES = {"read", "users", "arrivals", "postings", "claims", "messages", "telegram", "admin"}
 BACK_END_ROUTES = [route for route in ROUTES if route.scope != END_USER]
 BOT = Bot("42:TEST")
 NOWHERE = f"http://127.0.0.1:{free_port()}"
@@ -198,6 +198,9 @@ def test_every_route_answers_as_openapi_describes_it(api, db, openapi):
     assert visit("retry_message", id=dead_message(db, ann))["status"] == "pending"
     assert dead_message(db, ann) == visit("list_dead_messages")["items"][0]["id"]
     assert visit("retry_dead_messages")["retried"]
+    assert visit("discard_messages", {"lane": "telegram:messages"})["discarded"]
+    assert routes["record_telegram_update"].scope == "telegram"
+    assert visit("move_telegram_id", {"telegram_id": 2**52})["user_ref"] == ann
     assert visit("save_template", {"body": "Hallo {name}", "language": "de"})["version"] == 1
     assert visit("preview_template", {"language": "de", "variables": {"name": "Ann"}})["text"] == "Hallo Ann"
     assert visit("roll_back_template", {"version": 0, "language": "de"})["body"] is None

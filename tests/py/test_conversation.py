@@ -118,3 +118,10 @@ def test_no_template_or_long_list_makes_telegram_refuse_a_reply(db, telegram):
     assert len(telegram.chat(2)[0]["reply_markup"]["inline_keyboard"]) == 11
     assert telegram.texts(3) == ["😀" * 64 * 31 + "x" * 128]
     assert telegram.answers() == ["😀" * 100]
+
+
+def test_no_webhook_is_set_while_effects_are_held(db, telegram, cli):
+    db.execute("select earnest.configure(hold_effects => true)")
+    done = cli("telegram", "set-webhook", "https://bot.example", env=telegram.env)
+    assert (done.returncode, telegram.webhook) == (1, None)
+    assert "Effects are held" in done.stderr

@@ -252,6 +252,7 @@ def test_an_end_user_sees_their_own_data_and_no_notes_or_names(api, db, user, to
     assert [wallet["balance"] for wallet in seen["balances"]["items"]] == ["7"]
     assert [day["total"] for day in seen["daily_totals"]["items"]] == ["1"]
     assert [reaction["user_ref"] for reaction in seen["just_in"]["items"]] == [user]
+    assert "ref" not in seen["just_in"]["items"][0]
     assert [task["task"] for task in seen["shown_tasks"]["items"]] == ["open", "walk"]
     assert refusal(api.call("GET", f"/v1/me/statement?cursor={theirs['id']}", key=token)) == (422, "invalid_cursor")
 

@@ -324,7 +324,7 @@ def test_polling_can_be_left_to_the_app(db, telegram, run_once):
     [({}, "HTTPS URL must be provided"), ({"EARNEST_TELEGRAM_TOKEN": ""}, "EARNEST_TELEGRAM_TOKEN is not set")],
 )
 def test_set_webhook_says_why_it_failed(telegram, cli, env, complaint):
-    done = cli("telegram", "set-webhook", "http://bot.example", url="", env=env)
+    done = cli("telegram", "set-webhook", "http://bot.example", env=env)
     assert done.returncode == 1
     assert complaint in done.stderr
     assert "fake-token" not in done.stderr

@@ -23,6 +23,8 @@ values
     ('user_suspended', 'EA102', 403, 'the user %L is suspended', 'Lift the suspension with unsuspend_user.'),
     ('telegram_id_taken', 'EA103', 409, 'the Telegram id %s belongs to another user',
         'One Telegram account is one user.'),
+    ('telegram_id_in_debt', 'EA104', 409, 'the user %L, who has that Telegram id, is in debt',
+        'Repay the debt first, with a grant or a transfer.'),
     -- EA2: ledger
     ('unknown_currency', 'EA201', 404, 'there is no currency %L', 'Create it with create_currency. Case matters.'),
     ('currency_exists', 'EA202', 409, 'the currency %L already exists, with %s decimals',

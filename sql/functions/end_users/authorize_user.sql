@@ -13,6 +13,11 @@ begin
     if ((profile_of(v_user.id)).last_seen_at > clock() - interval '1 hour') is not true then
         perform note_presence(v_user.id, proof -> 'telegram_user');
     end if;
+    -- initData may be a day old, so it lifts no block.
+    if proof #> '{telegram_user,allows_write_to_pm}' = 'true' then
+        update telegram_chats c set unreachable_reason = null
+        where c.user_id = v_user.id and c.unreachable_reason = 'has not started the bot';
+    end if;
     perform set_config('earnest.api_key', 'end user', true);
     return v_user.user_ref;
 end;

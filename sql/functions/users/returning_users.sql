@@ -4,7 +4,10 @@ create or replace function earnest_private.remember_identities(p_user earnest_pr
 returns void
 language sql
 as $$
-    update erased_identities i set user_id = p_user.id where i.user_id = any (p_user.former_ids);
+    -- A holder who only shared a Telegram id with this user has no successor, and keeps their own debts.
+    update erased_identities i set user_id = p_user.id
+    where i.user_id = any (p_user.former_ids)
+        and p_user.id = any (with_successors(array[i.user_id]));
 
     insert into erased_identities (identity_digest, user_id)
     select d, p_user.id

@@ -1,0 +1,19 @@
+create or replace function earnest.discard_messages(lane text, out discarded integer)
+language plpgsql security definer set search_path = earnest_private, pg_temp
+as $$
+declare
+    v_lane text := checked_name('lane', lane);
+    v_now timestamptz := clock();
+begin
+    -- Of the messages whose lease ran out, only a webhook would go again. The others are yet to be marked unknown.
+    update outbox_messages m
+    set status = 'dropped', drop_reason = 'discarded', finished_at = v_now, attempt_token = null, locked_until = null
+    where m.public_id in (select o.id from earnest.outbox o where o.lane = v_lane)
+        and (m.status = 'pending' or m.status = 'dead')
+        and (m.attempt_token is null or (m.lane ^@ 'webhook:' and m.locked_until <= v_now));
+    get diagnostics discarded = row_count;
+end;
+$$;
+
+comment on function earnest.discard_messages is
+    'Drops a lane''s pending and dead messages for good. It leaves those that are being sent.';
