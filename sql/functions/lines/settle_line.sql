@@ -23,7 +23,10 @@ begin
     settled := settle(
         token, array[row(message_id, v_outcome, status_code, error)::attempt_result], '{10 s, 1 min, 10 min}'
     ) > 0;
-    if settled and v_outcome = 'delivered' then
+    if settled and v_outcome = 'failed' then
+        update line_writer w set requests = w.requests - 1
+        where w.only_row and w.day = (v_message.attempted_at at time zone 'UTC')::date;
+    elsif settled and v_outcome = 'delivered' then
         update arrival_reactions r set line_encrypted = settle_line.line_encrypted, generated_at = clock()
         where r.id = v_reaction_id and r.line_encrypted is null;
         perform notify(

@@ -61,7 +61,9 @@ select is(
     (select count(*) from unnest('{bob, cy, dee}'::text[]) u, earnest.just_in(u) j
         where j.sealed_line is null and earnest.balance(u, 'PTS') = 3),
     3::bigint, 'each keeps the marker and the reward');
+create temporary table used as select requests from earnest_private.line_writer;
 select tests.walk('eve', '2026-06-10T11:00Z', 1), pg_temp.answer(null, null, connected => false);
+select results_eq('select requests from earnest_private.line_writer', 'table used', 'one that never left is free');
 select tests.set_clock('2026-06-10T11:00:10Z');
 select ok(pg_temp.answer('\x05'), 'one that never left is made again');
 
