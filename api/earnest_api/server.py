@@ -9,6 +9,7 @@ from http import HTTPStatus
 from typing import Any
 
 from gunicorn.app.base import BaseApplication
+from gunicorn.http.body import ChunkedReader
 from gunicorn.http.errors import LimitRequestHeaders, LimitRequestLine, ParseException
 from gunicorn.workers.gthread import ThreadWorker
 
@@ -32,6 +33,12 @@ class _Worker(ThreadWorker):  # type: ignore[misc]
             for conn in self.pending_conns:
                 conn.timeout = 0
         super().murder_pending()
+
+    def handle_request(self, req: Any, conn: Any) -> Any:
+        """If a refusal leaves more than 64 KiB unread, gunicorn promises to keep the connection and then drops it."""
+        if isinstance(req.body.reader, ChunkedReader) or getattr(req.body.reader, "length", 0) > 65_536:
+            req.force_close()
+        return super().handle_request(req, conn)
 
     def handle_error(self, req: Any, client: socket.socket, addr: Any, exc: BaseException) -> None:
         """To what it cannot parse, gunicorn would answer in HTML, and log the line at fault, which may hold a key."""

@@ -422,6 +422,7 @@ def test_a_body_may_have_8_mib_and_no_more(api, chunked):
     response = post(8 * MIB + 1)
     assert refusal(response) == (413, "body_too_large")
     assert "8 MiB" in response.json()["detail"]
+    assert response.headers["Connection"] == "close"
 
 
 def test_a_body_declared_too_large_is_refused_before_it_is_sent(api):
