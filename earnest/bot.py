@@ -39,7 +39,7 @@ class Bot:
         return hmac.new(self.token.encode(), b"earnest webhook", hashlib.sha256).hexdigest()
 
     def read_init_data(self, init_data: str) -> dict[str, Any] | None:
-        """The user and the date of a Mini App's initData, if this bot signed it. The database judges its age."""
+        """The user, date and start parameter of initData, if this bot signed it. The database judges its age."""
         try:
             pairs = parse_qsl(init_data, keep_blank_values=True, strict_parsing=True, errors="strict")
             fields = dict(pairs)
@@ -52,7 +52,8 @@ class Bot:
                 hmac.digest(key, signed.encode(), hashlib.sha256).hex().encode(), given.encode()
             ):
                 return None
-            return {"telegram_user": msgspec.json.decode(fields["user"]), "auth_date": int(fields["auth_date"])}
+            proof = {"telegram_user": msgspec.json.decode(fields["user"]), "auth_date": int(fields["auth_date"])}
+            return proof | ({"start_param": fields["start_param"]} if fields.get("start_param") else {})
         except (KeyError, ValueError):
             return None
 

@@ -76,6 +76,8 @@ def _operation(operation: Operation) -> Json:
     }
     if operation.caller:
         described["security"] = [{"userToken": []}, {"initData": []}]
+    elif operation.takes_secret:
+        described["security"] = []
     if route.whole_body:
         described["requestBody"] = _body({"type": "object"}, True)
     elif route.batch:

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from earnest.catalog import Entry, Field
-from earnest_api.routes import END_USER, Route
+from earnest_api.routes import END_USER, NETWORK, Route
 from earnest_api.sql_types import SQL_TYPES
 
 
@@ -25,15 +25,24 @@ class Operation:
         self.takes_key = arguments.pop("idempotency_key", None) is not None
         self.needs_key = self.takes_key or route.needs_key
         self.makes_secret = arguments.pop("secret_encrypted", None) is not None
+        self.takes_secret = route.scope == NETWORK
+        if self.takes_secret:
+            del arguments["secret_digest"]
+            arguments["secret"] = Field("secret", "text")
         self.takes_bot = "bot_id" in arguments
         if self.takes_bot:
             arguments["bot_id"] = msgspec.structs.replace(arguments["bot_id"], default="the configured bot's")
         # A batch of postings has a key on each item, and its answer names too many users to be erased with one.
         self.remembers = entry.writes and not (
-            self.takes_key or route.forgets or self.caller or "idempotency_key" in (route.batch or {})
+            self.takes_key
+            or self.takes_secret
+            or route.forgets
+            or self.caller
+            or "idempotency_key" in (route.batch or {})
         )
         self.columns = [column for column in entry.columns if column.name in (route.columns or [column.name])]
         self.sealed = [column.name for column in self.columns if column.name.startswith("sealed_")]
+        self.names_refusals = any(column.name == "error" for column in self.columns)
         in_body = route.method in ("POST", "PUT") and not self.batch
         self.body = list(arguments.values()) if in_body else []
         self.query = [] if in_body else list(arguments.values())
@@ -53,7 +62,7 @@ class Operation:
                     f"coalesce(earnest.recall_answer({record}, ${len(names) + 3}::text),"
                     f" earnest.remember_answer({record}, {answer}))"
                 )
-            if not self.caller:
+            if not (self.caller or self.takes_secret):
                 # The subquery is evaluated only once the CASE reaches it, so nothing runs for a key that is refused.
                 answer = f"case when earnest.authorize($1, '{self.route.scope}') then {answer} end"
             self._statements[names, remembered] = f"select {answer}::text".encode()
@@ -65,6 +74,8 @@ class Operation:
         values = {name: f"${place}::{types[name]}" for place, name in enumerate(names, 2)}
         if self.caller:
             values[self.caller.name] = "(select earnest.authorize_user($1::jsonb))"
+        elif self.takes_secret:
+            values["secret_digest"] = "$1::bytea"
         arguments = ", ".join(f'"{name}" => {value}' for name, value in values.items())
         source = f"earnest.{entry.name}" if entry.kind == "view" else f"earnest.{entry.name}({arguments})"
         aliases = ", ".join(f'"{column.name}"' for column in entry.columns)

@@ -29,8 +29,14 @@ class Responder:
 
     def respond(self, operation: Operation, req: falcon.Request, resp: falcon.Response, **path: str) -> None:
         scheme, _, secret = req.env.get("HTTP_AUTHORIZATION", "").partition(" ")
-        serve = self._serve_end_user if operation.caller else self._serve_back_end
-        answer = serve(operation, scheme.lower(), secret.strip(), req, path)
+        if operation.takes_secret:
+            answer = self._serve_network(operation, req, path)
+        else:
+            serve = self._serve_end_user if operation.caller else self._serve_back_end
+            answer = serve(operation, scheme.lower(), secret.strip(), req, path)
+        # A refusal that had to be committed comes as a row.
+        if operation.names_refusals and (error := msgspec.json.decode(answer)["error"]):
+            raise Problem(error)
         resp.text = _unseal(answer, operation.sealed) if operation.sealed else answer
         resp.cache_control = ["no-store"]
 
@@ -45,6 +51,11 @@ class Responder:
             b"::text",
             [read_body(req), bot.id],
         )
+
+    def _serve_network(self, operation: Operation, req: falcon.Request, path: dict[str, str]) -> str:
+        arguments = read_arguments(operation, path, req.query_string, b"")
+        digest = hashlib.sha256(arguments.pop("secret").encode()).digest()
+        return self._run(operation.statement(tuple(arguments), remembered=False), [digest, *arguments.values()])
 
     def _serve_back_end(
         self, operation: Operation, scheme: str, key: str, req: falcon.Request, path: dict[str, str]

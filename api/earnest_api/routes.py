@@ -11,7 +11,7 @@ class Route:
     """`{user}` fills the function's first argument, and any other placeholder the argument of its name."""
     target: str
     scope: str
-    """Of an API key, or END_USER: then the function's first argument is whoever is calling."""
+    """Of an API key, or NETWORK, or END_USER: then the function's first argument is whoever is calling."""
     cursor: str | None = None
     """Of a paged list: the column whose last value asks for the next page."""
     batch: dict[str, str] | None = None
@@ -33,6 +33,8 @@ class Route:
 
 
 END_USER = "end user"
+NETWORK = "postback secret"
+"""An ad network, which can only be given a URL. The function checks the query's secret, by its hash."""
 TELEGRAM_WEBHOOK = "/v1/telegram/webhook"
 """Not in the table: Telegram proves itself with a header of its own."""
 
@@ -61,6 +63,7 @@ _GRANT = {
 
 _PROFILE = ("user_ref", "display_name", "language", "timezone", "muted", "quiet_from", "quiet_until", "joined_at")
 _OWN_REACTION = ("id", "user_ref", "kind", "local_date", "occurred_at", "arrived_at", "sealed_line")
+_OWN_ATTEMPT = ("id", "task", "state", "url", "started_at", "ready_at", "expires_at", "reason", "transaction_id")
 _OWN_LINE = ("id", "kind", "state", "currency", "amount", "balance", "posted_at", "reason")
 
 ROUTES = (
@@ -101,7 +104,38 @@ ROUTES = (
     Route("GET", "/v1/users/{user}/tasks", "user_tasks", "read", cursor="task"),
     Route("GET", "/v1/users/{user}/tasks/{task}", "task_progress", "read"),
     Route("POST", "/v1/users/{user}/tasks/{task}/claims", "claim_task", "claims"),
+    Route("POST", "/v1/users/{user}/tasks/{task}/attempts", "start_task", "claims"),
     Route("PUT", "/v1/tasks/{task}", "update_task", "admin"),
+    Route("POST", "/v1/tasks/{task}/pause", "pause_task", "admin"),
+    Route("POST", "/v1/tasks/{task}/resume", "resume_task", "admin"),
+    Route("POST", "/v1/tasks/{task}/archive", "archive_task", "admin"),
+    Route("GET", "/v1/task-cost", "preview_task_cost", "admin"),
+    Route("GET", "/v1/postbacks/{task}", "record_postback", NETWORK),
+    Route("GET", "/v1/attempts/{id}", "get_attempt", "read"),
+    Route("GET", "/v1/proofs", "list_proofs", "reviews", cursor="id"),
+    Route("POST", "/v1/attempts/{id}/approve", "approve_proof", "reviews", needs_key=True),
+    Route("POST", "/v1/attempts/{id}/reject", "reject_proof", "reviews"),
+    Route("POST", "/v1/transactions/{id}/clawback", "claw_back", "reviews", needs_key=True),
+    Route("GET", "/v1/users/{user}/streaks", "streaks", "read"),
+    Route("POST", "/v1/users/{user}/streaks/{task}/freezes", "grant_streak_freezes", "claims"),
+    Route("GET", "/v1/referral-policy", "get_referral_policy", "read"),
+    Route("PUT", "/v1/referral-policy", "set_referral_policy", "admin"),
+    Route("PUT", "/v1/users/{user}/referral-code", "referral_code", "users"),
+    Route("POST", "/v1/users/{user}/referral-code/rotate", "rotate_referral_code", "users"),
+    Route("GET", "/v1/users/{user}/referral", "get_referral", "read"),
+    Route("PUT", "/v1/users/{user}/referral", "attach_referral", "users"),
+    Route("POST", "/v1/users/{user}/referral/activate", "activate_referral", "claims", needs_key=True),
+    Route("GET", "/v1/users/{user}/referrals", "list_referrals", "read", cursor="id"),
+    Route("GET", "/v1/users/{user}/referral-summary", "referral_summary", "read"),
+    Route("GET", "/v1/held-referrals", "list_held_referrals", "reviews", cursor="id"),
+    Route("POST", "/v1/referrals/{id}/approve", "approve_referral", "reviews", needs_key=True),
+    Route("POST", "/v1/referrals/{id}/reject", "reject_referral", "reviews", needs_key=True),
+    Route("GET", "/v1/boxes", "boxes", "read"),
+    Route("POST", "/v1/boxes", "create_box", "admin"),
+    Route("POST", "/v1/boxes/{box}/close", "close_box", "admin"),
+    Route("GET", "/v1/boxes/{box}/odds", "box_odds", "read"),
+    Route("GET", "/v1/users/{user}/box", "user_box", "read"),
+    Route("POST", "/v1/users/{user}/boxes/{box}/openings", "open_box", "claims"),
     Route("PUT", "/v1/users/{user}/preferences", "set_preferences", "users"),
     Route("POST", "/v1/users/{user}/tokens", "create_user_token", "users", forgets=True),
     Route("GET", "/v1/me", "get_user", END_USER, columns=_PROFILE),
@@ -110,6 +144,16 @@ ROUTES = (
     Route("GET", "/v1/me/statement", "statement", END_USER, cursor="id", columns=_OWN_LINE, hidden=("reference",)),
     Route("GET", "/v1/me/tasks", "shown_tasks", END_USER, cursor="task"),
     Route("POST", "/v1/me/tasks/{task}/claims", "claim_open_task", END_USER),
+    Route("POST", "/v1/me/tasks/{task}/attempts", "start_open_task", END_USER, columns=_OWN_ATTEMPT),
+    Route("GET", "/v1/me/attempts/{id}", "own_attempt", END_USER, columns=_OWN_ATTEMPT),
+    Route("GET", "/v1/me/streaks", "streaks", END_USER),
+    Route("PUT", "/v1/me/referral-code", "referral_code", END_USER),
+    Route("POST", "/v1/me/referral-code/rotate", "rotate_referral_code", END_USER),
+    Route("PUT", "/v1/me/referral", "attach_referral", END_USER, columns=("status", "created_at")),
+    Route("GET", "/v1/me/referral-summary", "referral_summary", END_USER),
+    Route("GET", "/v1/me/box", "user_box", END_USER),
+    Route("GET", "/v1/me/boxes/{box}/odds", "shown_odds", END_USER),
+    Route("POST", "/v1/me/boxes/{box}/openings", "open_box", END_USER),
     Route("GET", "/v1/me/samples/{kind}/totals", "daily_totals", END_USER),
     Route("GET", "/v1/me/just-in", "just_in", END_USER, columns=_OWN_REACTION),
     Route("GET", "/v1/feed", "posting_feed", "read", cursor="cursor"),

@@ -1,7 +1,7 @@
 """How each SQL type travels as JSON."""
 
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from decimal import Decimal
 from typing import Annotated, Any
 from uuid import UUID
@@ -40,13 +40,22 @@ SQL_TYPES = {
         Annotated[str, msgspec.Meta(pattern=_TIME_OF_DAY)], {"type": "string", "pattern": _TIME_OF_DAY}
     ),
     "text[]": SqlType(list[str], {"type": "array", "items": {"type": "string"}}),
-    "jsonb": SqlType(msgspec.Raw, {"type": "object"}),
+    "jsonb": SqlType(msgspec.Raw, {"type": ["object", "array"]}),
+    "interval": SqlType(
+        timedelta, {"type": "string", "format": "duration"}, "'PT' || trim_scale(extract(epoch from {})) || 'S'"
+    ),
     # A string, because many JSON readers round a number to 53 bits.
     "numeric": SqlType(
         Decimal,
         {"type": "string", "format": "decimal"},
         "{}::text",
         argument_schema={"type": ["string", "number"], "format": "decimal"},
+    ),
+    "numeric[]": SqlType(
+        list[Decimal],
+        {"type": "array", "items": {"type": "string", "format": "decimal"}},
+        "{}::text[]",
+        argument_schema={"type": "array", "items": {"type": ["string", "number"], "format": "decimal"}},
     ),
     "timestamp with time zone": SqlType(
         Annotated[datetime, msgspec.Meta(tz=True)],

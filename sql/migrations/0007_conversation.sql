@@ -24,9 +24,6 @@ create table user_tokens (
 create index idx_user_tokens_user on user_tokens (user_id);
 create index idx_user_tokens_expiry on user_tokens (expires_at);
 
-alter table tasks add column open_to_users boolean not null default false;
-alter type earnest.progress add attribute open_to_users boolean;
-
 create table telegram_bots (
     bot_id bigint primary key,
     next_send_at timestamptz not null default '-infinity',

@@ -604,7 +604,7 @@ def test_no_odd_value_in_any_field_or_parameter_of_any_route_fails_the_server(ap
 
 def test_every_paged_list_gives_each_row_once_by_its_cursor(api, db, user):
     for n in range(5):
-        db.execute("select earnest.create_task(%s, 'PTS', 1, open_to_users => true)", [unique()])
+        db.execute("select earnest.create_task(%s, 'PTS', 1, verified_by => 'nothing')", [unique()])
         db.execute("select earnest.create_broadcast(%s, 'Hi')", [unique()])
         dead_message(db, unique())
         for pending in (False, True):

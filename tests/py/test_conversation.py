@@ -55,7 +55,7 @@ def test_a_user_starts_claims_and_is_reminded_and_told_the_news(db, telegram, cl
     move_clock_to("2026-05-01 12:00Z")
     db.execute("""
         select earnest.create_currency('points', 0);
-        select earnest.create_task('check-in', 'points', 3, 'daily', open_to_users => true);
+        select earnest.create_task('check-in', 'points', 3, 'daily', verified_by => 'nothing');
         select earnest.create_reminder('evening', '19:00', 'Time for {task}, <b>{name}</b>.', 'check-in');
     """)
 
@@ -97,7 +97,7 @@ def test_no_template_or_long_list_makes_telegram_refuse_a_reply(db, telegram):
         select earnest.create_currency('c' || n, 0) from generate_series(1, 30) n;
         select earnest.upsert_user('u' || n, telegram_id => n) from generate_series(1, 4) n;
         select earnest.grant_reward('u1', 'c' || n, 1, n::text) from generate_series(1, 30) n;
-        select earnest.create_task(n || repeat('😀<', 120), 'c1', 1, open_to_users => true)
+        select earnest.create_task(n || repeat('😀<', 120), 'c1', 1, verified_by => 'nothing')
         from generate_series(1, 12) n;
 
         select earnest.save_template('balance', '<b>{lines}{lines}</b>');

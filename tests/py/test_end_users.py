@@ -44,7 +44,7 @@ def database_url(server, template):
         server.execute(
             f"""
             select tests.set_clock(to_timestamp({NOW})), earnest.create_currency('PTS', 0);
-            select earnest.create_task('open', 'PTS', 3, 'daily', open_to_users => true);
+            select earnest.create_task('open', 'PTS', 3, 'daily', verified_by => 'nothing');
             select earnest.create_task('closed', 'PTS', 100);
             select earnest.create_task('walk', 'PTS', 10, arrival_kind => 'steps', min_total => 1000);
             select earnest.configure(user_writes_per_minute => 5);

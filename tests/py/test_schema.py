@@ -23,6 +23,10 @@ NAMED_INDEXES = """
     uq_outbox_messages_deduplication idx_outbox_messages_queue uq_message_attempts_number uq_telegram_updates_update_id
     idx_telegram_updates_processing uq_bot_template_versions_version uq_reminder_deliveries_key
     idx_reminder_deliveries_queue uq_broadcast_deliveries_recipient
+    uq_referral_codes_active_user uq_referrals_referee uq_referral_activations_event uq_referral_rewards_event
+    uq_referral_status_history_public_id idx_referral_status_history_referral idx_referral_rewards_referral_status
+    uq_mystery_boxes_active_slot uq_mystery_box_claims_opportunity uq_mystery_box_claims_user_idempotency
+    uq_mystery_box_claims_ledger_tx idx_mystery_claims_box_user_time
 """
 
 
@@ -86,7 +90,7 @@ def test_the_indexes_with_fixed_names_exist_and_are_unique_where_the_name_says_s
 
 def test_the_errors_raised_are_exactly_those_of_the_catalogue(db):
     sql = "\n".join(names(db, f"select prosrc from pg_proc where pronamespace in {OURS}"))
-    raised = set(re.findall(r"\b(?:fail|refuse_unknown)\(\s*(?:case when \S+ then )?'(\w+)'", sql))
+    raised = set(re.findall(r"\b(?:fail|refuse_unknown|refusal)\(\s*(?:case when \S+ then )?'(\w+)'", sql))
     raised |= set(re.findall(r'Problem\(\s*"(\w+)"', "\n".join(python_in("api").values())))
     assert raised == catalog.read_errors(db).keys()
 

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 from uuid import UUID, uuid4
 
+import msgspec
+
 from earnest.bot import Bot
 from earnest.errors import EarnestError
 from earnest.keyring import KeyRing
@@ -14,7 +16,7 @@ from earnest_worker.calls import SECONDS_TO_ANSWER
 from earnest_worker.carrier import Carrier
 
 _SECONDS_TRUSTED = 2
-_CLAIM = b"select * from earnest.claim_telegram_call($1, $2)"
+_CLAIM = b"select * from earnest.claim_telegram_call($1, $2, $3)"
 
 
 @dataclass
@@ -22,22 +24,24 @@ class TelegramSender(Carrier):
     name = "sending to Telegram"
     bot: Bot
     trusted_until: float = 0
+    username: str | None = None
 
     async def take_turn(self) -> float | None:
         # A message whose call gets no answer is not sent again, so none is risked unless Telegram has just answered.
         if time.monotonic() > self.trusted_until:
-            [(*_, wait)] = await self.query(_CLAIM, self.bot.id, None)
+            [(*_, wait)] = await self.query(_CLAIM, self.bot.id, None, None)
             if wait != 0:
                 return None if wait is None else float(wait)
             if not (answer := await self._call("getMe", {}, seconds=5)).ok:
                 if answer.status == 429:
                     await self._settle(None, None, answer)
                 raise EarnestError(str(answer))
+            self.username = msgspec.json.decode(answer.result).get("username")
             if self.state.stopping:
                 return None
 
         token = uuid4()
-        [(message, method, parameters, sealed_line, wait)] = await self.query(_CLAIM, self.bot.id, token)
+        [(message, method, parameters, sealed_line, wait)] = await self.query(_CLAIM, self.bot.id, token, self.username)
         if message is not None:
             self.start(self._send(token, message, method, parameters, sealed_line))
         return None if wait is None else float(wait)
@@ -58,11 +62,11 @@ class TelegramSender(Carrier):
             answer = Answer(False, str(error), connected=False)
         else:
             answer = await self._call(method, parameters)
-        await self._settle(token, message, answer)
+        await self._settle(token, message, answer, str(answer.result, "utf-8") if method == "getChatMember" else None)
 
-    async def _settle(self, token: UUID | None, message: int | None, answer: Answer) -> None:
+    async def _settle(self, token: UUID | None, message: int | None, answer: Answer, result: str | None = None) -> None:
         await self.report(
-            b"select earnest.settle_telegram_call($1, $2, $3, $4, $5, $6, $7)",
+            b"select earnest.settle_telegram_call($1, $2, $3, $4, $5, $6, $7, $8::jsonb)",
             *(self.bot.id, token, message),
-            *(answer.status, answer.description, answer.parameters.retry_after, answer.connected),
+            *(answer.status, answer.description, answer.parameters.retry_after, answer.connected, result),
         )

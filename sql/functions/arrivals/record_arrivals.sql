@@ -50,7 +50,8 @@ returns setof earnest_private.placed_sample
 language sql stable
 as $$
     select
-        r.item, (g.holder).id, sample_slot(r.ref, t.occurred_at), t.occurred_at, case when r.ref = '' then r.wall_time end,
+        r.item, (g.holder).id, sample_slot(r.ref, t.occurred_at), t.occurred_at,
+        case when r.ref = '' then r.wall_time end,
         local_day(g.holder, t.occurred_at), g.today, r.value, r.kind, r.source, r.ref
     from (
         select

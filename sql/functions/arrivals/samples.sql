@@ -30,7 +30,8 @@ create or replace function earnest_private.daily_sums(
     p_kind text,
     p_from date,
     p_to date,
-    p_now timestamptz
+    p_now timestamptz,
+    p_measure text default 'sum'
 )
 returns table (local_date date, total numeric)
 language sql stable
@@ -41,7 +42,7 @@ as $$
             when 'max' then max(d.total) else sum(d.total)
         end
     from (
-        select s.local_date, sum(s.value) as total
+        select s.local_date, case p_measure when 'count' then count(*) else sum(s.value) end as total
         from samples s
         where s.user_id = p_user_id and s.kind = p_kind and s.local_date between p_from and p_to
             and s.retracted_at is null and not is_ahead(s.occurred_at, p_now)

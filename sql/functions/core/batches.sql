@@ -13,6 +13,18 @@ begin
 end;
 $$;
 
+create or replace function earnest_private.require_short_list(p_field text, p_list jsonb)
+returns void
+language plpgsql
+as $$
+begin
+    perform require_batch(p_field, p_list);
+    if jsonb_array_length(p_list) > 100 then
+        perform fail('limit_exceeded', p_field, '100 items');
+    end if;
+end;
+$$;
+
 create or replace function earnest_private.refuse_item(p_item jsonb, p_fields text[])
 returns jsonb
 language plpgsql
@@ -63,6 +75,17 @@ as $$
             then (p_item ->> p_field)::numeric
         else fail('invalid_argument', p_field, 'a decimal number', p_item ->> p_field)::numeric
     end;
+$$;
+
+create or replace function earnest_private.whole_field(p_item jsonb, p_field text, p_min integer, p_max integer)
+returns integer
+language sql
+as $$
+    select case
+        when n is null or (n between p_min and p_max and n = trunc(n)) then n::integer
+        else fail('invalid_argument', p_field, format('a whole number from %s to %s', p_min, p_max), n::text)::integer
+    end
+    from number_field(p_item, p_field) n;
 $$;
 
 create or replace function earnest_private.boolean_field(p_item jsonb, p_field text)

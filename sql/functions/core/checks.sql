@@ -121,3 +121,43 @@ as $$
     select case when num_nulls(p_quiet_from, p_quiet_until) = 1
         then fail('missing_argument', 'each of quiet_from and quiet_until') end;
 $$;
+
+create or replace function earnest_private.checked_count(p_field text, p_count integer)
+returns integer
+language sql
+as $$
+    select case when p_count is not null then checked_range(p_field, p_count, 1, 2000000000)::integer end;
+$$;
+
+-- In hours and less, so that adding it does not depend on the connection's TimeZone. A day is 24 hours.
+create or replace function earnest_private.checked_duration(p_field text, p_duration interval)
+returns interval
+language sql
+as $$
+    select case
+        when p_duration is null or p_duration between '0' and '3660 days'
+            then make_interval(secs => extract(epoch from p_duration)::float8)
+        else fail('invalid_argument', p_field, 'from 0 to 3,660 days', p_duration::text)::interval
+    end;
+$$;
+
+-- Null for no wait.
+create or replace function earnest_private.checked_wait(p_field text, p_duration interval)
+returns interval
+language sql
+as $$
+    select nullif(checked_duration(p_field, p_duration), '0');
+$$;
+
+-- Free text, which may have several lines.
+create or replace function earnest_private.checked_prose(p_field text, p_text text, p_length integer)
+returns text
+language sql
+as $$
+    select case
+        when length(p_text) > p_length
+            then fail('limit_exceeded', p_field, to_char(p_length, 'FM9,999" characters"'))
+        when p_text !~ '\S' then fail('invalid_argument', p_field, 'more than blank', p_text)
+        else p_text
+    end;
+$$;

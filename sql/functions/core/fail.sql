@@ -32,3 +32,11 @@ begin
         hint = p_hint;
 end;
 $$;
+
+-- For a refusal that must be remembered. Raising would roll it back, so the answer names it in its column "error".
+create or replace function earnest_private.refusal(p_name text)
+returns text
+language sql stable
+as $$
+    select e.name from earnest.errors e where e.name = p_name;
+$$;

@@ -16,6 +16,7 @@ begin
     end if;
 
     perform note_presence(v_user.id, proof -> 'telegram_user');
+    perform try_referral(v_user, proof ->> 'start_param') where proof ? 'start_param';
     if writes and not count_write(v_user.id) then
         -- A user who was erased just now has no profile to count in, and must hear that their token has ended.
         perform proven_user(proof);

@@ -1,5 +1,5 @@
--- The proof is {"token_digest": hex}, or {"telegram_user": {...}, "auth_date": seconds} from initData whose signature
--- the API has checked.
+-- The proof is {"token_digest": hex}, or {"telegram_user": {...}, "auth_date": seconds, "start_param": text} from
+-- initData whose signature the API has checked.
 create or replace function earnest.authorize_user(proof jsonb)
 returns text
 language plpgsql security definer set search_path = earnest_private, pg_temp
@@ -18,6 +18,7 @@ begin
         update telegram_chats c set unreachable_reason = null
         where c.user_id = v_user.id and c.unreachable_reason = 'has not started the bot';
     end if;
+    perform try_referral(v_user, proof ->> 'start_param') where proof ? 'start_param';
     perform set_config('earnest.api_key', 'end user', true);
     return v_user.user_ref;
 end;

@@ -8,11 +8,19 @@ end;
 $$;
 
 comment on function earnest.shown_tasks is
-    'user_tasks for the user''s own eyes: the tasks that are open to users, and those that arrivals complete.';
+    'user_tasks for the user''s own eyes: without the tasks that the back end verifies.';
 
 create or replace function earnest_private.is_shown_to_users(p_task earnest_private.tasks)
 returns boolean
 language sql immutable
 as $$
-    select p_task.open_to_users or p_task.arrival_kind is not null;
+    select p_task.verified_by <> 'back_end';
+$$;
+
+-- A task that users are not shown does not exist for them.
+create or replace function earnest_private.shown_task(p_name text)
+returns text
+language sql
+as $$
+    select case when is_shown_to_users(find_task(p_name)) then p_name else fail('unknown_task', p_name) end;
 $$;

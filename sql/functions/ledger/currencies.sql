@@ -55,3 +55,25 @@ as $$
         else refuse_amount(p_field, p_amount, p_currency, p_decimals)
     end;
 $$;
+
+create or replace function earnest_private.checked_money(
+    p_field text,
+    p_amount numeric,
+    p_currency earnest_private.currencies
+)
+returns numeric
+language sql
+as $$
+    select checked_amount(p_field, p_amount, p_currency.code, p_currency.decimals);
+$$;
+
+create or replace function earnest_private.checked_optional_money(
+    p_field text,
+    p_amount numeric,
+    p_currency earnest_private.currencies
+)
+returns numeric
+language sql
+as $$
+    select case when p_amount is not null then checked_money(p_field, p_amount, p_currency) end;
+$$;

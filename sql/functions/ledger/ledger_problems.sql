@@ -145,7 +145,9 @@ union all
 select 'guard_missing', 'index ' || g.name, 'it is dropped or not valid'
 from unnest(array[
     'uq_ledger_transactions_idempotency', 'uq_ledger_transactions_reversal', 'uq_task_completions_period',
-    'uq_task_completions_user_claim_key', 'uq_users_telegram_id'
+    'uq_task_completions_user_claim_key', 'uq_users_telegram_id', 'uq_task_attempts_active', 'uq_referrals_referee',
+    'uq_referral_codes_active_user', 'uq_referral_activations_event', 'uq_referral_rewards_event',
+    'uq_mystery_boxes_active_slot', 'uq_mystery_box_claims_opportunity', 'uq_mystery_box_claims_user_idempotency'
 ]) g (name)
 where not exists (
     select from pg_index i where i.indexrelid = to_regclass('earnest_private.' || g.name) and i.indisvalid

@@ -8,4 +8,4 @@ end;
 $$;
 
 comment on function earnest.post_pending is
-    'Posts a pending grant or spend, less its refunds. Its entries are dated now.';
+    'Posts a pending grant, spend or reward, less its refunds. Its entries are dated now.';

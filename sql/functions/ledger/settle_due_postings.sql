@@ -23,10 +23,7 @@ begin
         limit 50
         for no key update of u, p skip locked
     loop
-        continue when cardinality(v_due.successors) > (
-            select count(*) from (select from users u where u.id = any (v_due.successors)
-                for no key update skip locked) held
-        );
+        continue when not try_lock_holders(variadic v_due.successors);
         v_count := v_count + 1;
         if v_due.action = 'wait' then
             update pending_postings p set available_at = v_now + interval '1 minute'

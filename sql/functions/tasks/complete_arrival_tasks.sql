@@ -7,16 +7,16 @@ as $$
 declare
     v_now timestamptz := clock();
     v_due record;
+    v_standing task_standing;
 begin
     for v_due in
-        select t as task, u as holder, w.period, w.last_arrival
+        select t as task, u as holder, w.last_day
         from (
             select a.user_id, t.id as task_id, period_of(t.repeats, a.local_date) as period,
-                max(a.local_date) as last_day, min(a.id) as first_arrival,
-                (array_agg(a.id order by a.local_date desc))[1] as last_arrival
+                max(a.local_date) as last_day, min(a.id) as first_arrival
             from unnest(p_arrivals) a
             join tasks t on t.arrival_kind = a.kind
-            where a.arrived_on - a.local_date <= t.late_days
+            where a.arrived_on - a.local_date <= t.late_days and (a.local_date > t.ends_on) is not true
             group by 1, 2, 3
         ) w
         join tasks t on t.id = w.task_id
@@ -24,19 +24,46 @@ begin
         where u.suspended_at is null and u.erased_at is null and w.last_day >= first_day(t, u)
         order by t.id, w.first_arrival
     loop
-        continue when (standing_completion(v_due.task, v_due.holder, v_due.period, v_now)).attempt_id is not null
-            or window_total(v_due.task, v_due.holder, v_due.period, v_now) < (v_due.task).min_total;
+        v_standing := standing(v_due.task, v_due.holder, v_due.last_day, v_now);
+        continue when v_standing.state <> 'open'
+            or window_total(v_due.task, v_due.holder, v_standing.period, v_now) < (v_due.task).min_total;
 
-        if (v_due.task).budget is null or try_holding_budget((v_due.task).id) then
-            perform complete_task(v_due.task, lock_user((v_due.holder).user_ref), v_due.period, null);
+        if try_holding_pool((v_due.task).budget_id) and try_holding_pool((v_due.task).stock_id) then
+            perform complete_task(v_due.task, lock_user((v_due.holder).user_ref), v_standing, null, null);
         else
-            -- Waiting for the budget would hold up every user of the batch, so this reward is looked at again shortly.
-            insert into arrival_queue (
-                user_id, kind, occurred_at, local_date, arrived_at, arrived_on, salient, available_at
-            )
-            select a.user_id, a.kind, a.occurred_at, a.local_date, a.arrived_at, a.arrived_on, false, v_now + '1 second'
-            from unnest(p_arrivals) a where a.id = v_due.last_arrival;
+            -- Waiting for the budget would hold up every user of the batch.
+            perform recheck_total(v_due.task, (v_due.holder).id, v_due.last_day, v_now + '1 second');
         end if;
     end loop;
+end;
+$$;
+
+-- Has the worker look at a user's total as if a sample of that day had come in time.
+create or replace function earnest_private.recheck_total(
+    p_task earnest_private.tasks,
+    p_user_id bigint,
+    p_day date,
+    p_at timestamptz
+)
+returns void
+language sql
+as $$
+    insert into arrival_queue (user_id, kind, occurred_at, local_date, arrived_at, arrived_on, salient, available_at)
+    values (p_user_id, p_task.arrival_kind, p_at, p_day, p_at, p_day, false, p_at);
+$$;
+
+-- The next task of a quest may have had its total all along.
+create or replace function earnest_private.recheck_unlocked_tasks(
+    p_task earnest_private.tasks,
+    p_user earnest_private.users
+)
+returns void
+language plpgsql
+as $$
+declare
+    v_now timestamptz := clock();
+begin
+    perform recheck_total(t, p_user.id, local_day(p_user, v_now), v_now)
+    from tasks t where t.arrival_kind is not null and p_task.id = any (t.required_ids);
 end;
 $$;

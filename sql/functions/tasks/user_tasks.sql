@@ -8,7 +8,8 @@ end;
 $$;
 
 comment on function earnest.user_tasks is
-    'A page of tasks by name, each as task_progress gives it. The cursor is the last task of the page before.';
+    'A page of the tasks that are not archived, by name, each as task_progress gives it. The cursor is the last task '
+    'of the page before.';
 
 create or replace function earnest_private.page_of_progress(
     p_user earnest_private.users,
@@ -25,7 +26,7 @@ declare
 begin
     for v_task in
         select * from tasks t
-        where t.name > coalesce(p_cursor, '') and (is_shown_to_users(t) or not p_only_shown)
+        where t.name > coalesce(p_cursor, '') and t.archived_at is null and (is_shown_to_users(t) or not p_only_shown)
         order by t.name
         limit checked_page_size(p_page_size)
     loop

@@ -1,19 +1,29 @@
--- A user can send any data as a button's, so it is only a request: claim_open_task() decides.
+-- A user can send any data as a button's, so it is only a request: the functions for end users decide.
 create or replace function earnest_private.answer_button(p_user earnest_private.users, p_key text, p_button jsonb)
 returns void
 language plpgsql
 as $$
 declare
     v_profile profiles := profile_of(p_user.id);
-    v_action text[] := regexp_match((p_button ->> 'data') collate "C", '^earnest:(claim|tasks):(\d{1,9})$');
+    v_action text[] := regexp_match((p_button ->> 'data') collate "C", '^earnest:(claim|start|tasks|box):(\d{1,9})$');
     v_task text := (select t.name from tasks t where t.id = v_action[2]::integer);
+    v_key text := 'telegram ' || p_key;
     v_answer text;
 begin
-    if v_action[1] = 'tasks' then
-        perform reply(p_user, p_key, tasks_reply(p_user, v_profile, v_task));
-    else
-        v_answer := claim_by_button(p_user, v_profile, v_task, 'telegram ' || p_key);
-    end if;
+    begin
+        case v_action[1]
+            when 'tasks' then
+                perform reply(p_user, p_key, tasks_reply(p_user, v_profile, v_task));
+            when 'start' then
+                perform reply(p_user, p_key, start_reply(p_user, v_profile, v_task));
+            when 'box' then
+                perform reply(p_user, p_key, opening_reply(p_user, v_profile, v_action[2]::integer, v_key));
+            else
+                v_answer := claim_answer(v_profile, earnest.claim_open_task(p_user.user_ref, v_task, v_key));
+        end case;
+    exception when sqlstate 'EA000' then
+        v_answer := refusal_answer(v_profile, sqlerrm);
+    end;
 
     -- Telegram takes 200 characters, and only while the button is still spinning.
     perform enqueue(
@@ -24,20 +34,55 @@ begin
 end;
 $$;
 
-create or replace function earnest_private.claim_by_button(
-    p_user earnest_private.users,
-    p_profile earnest_private.profiles,
-    p_task text,
-    p_key text
-)
+create or replace function earnest_private.claim_answer(p_profile earnest_private.profiles, p_claim earnest.claim)
 returns text
-language plpgsql
+language sql stable
 as $$
-begin
-    return render('claim_paid', p_profile, to_jsonb(earnest.claim_open_task(p_user.user_ref, p_task, p_key)));
-exception when sqlstate 'EA000' then
-    return render(
-        case when starts_with(sqlerrm, 'already_claimed:') then 'claim_repeated' else 'claim_refused' end, p_profile
-    );
-end;
+    select render(case
+        when p_claim.error is not null then 'claim_wrong_code'
+        when p_claim.state <> 'completed' then 'claim_verifying'
+        when p_claim.pending_until is not null then 'claim_pending'
+        else 'claim_paid'
+    end, p_profile, to_jsonb(p_claim));
+$$;
+
+create or replace function earnest_private.refusal_answer(p_profile earnest_private.profiles, p_message text)
+returns text
+language sql stable
+as $$
+    select render(case split_part(p_message, ':', 1)
+        when 'already_claimed' then 'claim_repeated'
+        when 'box_cooling_down' then 'claim_repeated'
+        when 'being_verified' then 'claim_verifying'
+        when 'claimed_too_soon' then 'claim_too_soon'
+        when 'no_attempt' then 'claim_not_started'
+        when 'too_many_guesses' then 'claim_throttled'
+        else 'claim_refused'
+    end, p_profile);
+$$;
+
+create or replace function earnest_private.button_row(p_text text, p_field text, p_value text)
+returns jsonb
+language sql stable
+as $$
+    select jsonb_build_array(jsonb_build_array(
+        jsonb_build_object('text', cut_text(btrim(p_text, E' \n\r\t'), 100), p_field, p_value)
+    ));
+$$;
+
+create or replace function earnest_private.action_row(p_text text, p_action text, p_id integer)
+returns jsonb
+language sql stable
+as $$
+    select button_row(p_text, 'callback_data', 'earnest:' || p_action || ':' || p_id);
+$$;
+
+create or replace function earnest_private.keyboard(p_rows jsonb)
+returns jsonb
+language sql stable
+as $$
+    select case
+        when p_rows = '[]' then '{}'
+        else jsonb_build_object('reply_markup', jsonb_build_object('inline_keyboard', p_rows))
+    end;
 $$;

@@ -3,6 +3,7 @@
 create or replace function earnest.claim_telegram_call(
     bot_id bigint,
     token uuid,
+    bot_username text default null,
     out message_id bigint,
     out method text,
     out parameters jsonb,
@@ -41,7 +42,7 @@ begin
 
     message_id := v_message.id;
     perform lease(array[v_message.id], token, v_now);
-    select * into method, parameters, sealed_line from describe_call(v_message);
+    select * into method, parameters, sealed_line from describe_call(v_message, bot_username);
 
     -- Timed last, or a slow claim would leave together with the next. A few milliseconds late do not slow the pace.
     v_now := clock();
@@ -80,7 +81,8 @@ begin
     return array(
         select l.lane
         from unnest(
-            '{telegram:answers, telegram:replies, telegram:notices, telegram:messages, telegram:reminders}'::text[]
+            '{telegram:answers, telegram:replies, telegram:checks, telegram:notices, telegram:messages,
+                telegram:reminders}'::text[]
             || array(
                 select broadcast_lane(b.id) from broadcasts b
                 where b.finished_at is null and b.state = 'sending' order by b.id
@@ -106,7 +108,7 @@ begin
         for v_try in 1..100 loop
             select * into v_message from outbox_messages m
             where is_due(m, v_lane, p_now) and (
-                v_lane = 'telegram:answers'
+                not writes_to_chat(v_lane)
                 or coalesce((
                     select case when c.next_send_at > p_now then false else try_lock_chat(c.user_id) end
                     from telegram_chats c where c.user_id = m.user_id
@@ -145,12 +147,13 @@ language plpgsql
 as $$
 declare
     v_user users := (select u from users u where u.id = p_message.user_id);
-    v_unasked boolean := p_message.lane not in ('telegram:answers', 'telegram:replies', 'telegram:messages');
+    v_unasked boolean := writes_to_chat(p_message.lane)
+        and p_message.lane not in ('telegram:replies', 'telegram:messages');
     v_quiet_until timestamptz := case when v_unasked then quiet_until(v_user, p_now) end;
     v_objection text := coalesce(
         case when v_user.telegram_id is null then 'the user has no Telegram id' end,
         (select c.unreachable_reason from telegram_chats c
-            where c.user_id = v_user.id and p_message.lane <> 'telegram:answers'),
+            where c.user_id = v_user.id and writes_to_chat(p_message.lane)),
         case
             when p_message.expires_at <= coalesce(v_quiet_until, p_now) then 'it would come too late'
             when v_unasked and not exists (select from listeners l where l.user_id = v_user.id)
@@ -161,7 +164,9 @@ declare
     );
 begin
     if p_message.attempt_token is not null then
-        perform settle_abandoned(p_message.id, p_message.attempt_token, p_repeatable => false);
+        perform settle_abandoned(
+            p_message.id, p_message.attempt_token, p_repeatable => p_message.lane = 'telegram:checks'
+        );
     elsif v_objection is not null then
         perform drop_message(p_message.id, v_objection);
     elsif v_quiet_until is not null then
@@ -173,14 +178,21 @@ begin
 end;
 $$;
 
--- Answering a button is no message in the chat, so the chat's rate does not apply to it.
+-- Answering a button and checking a membership put no message in the chat, so its rate and its block do not apply.
+create or replace function earnest_private.writes_to_chat(p_lane text)
+returns boolean
+language sql immutable
+as $$
+    select p_lane not in ('telegram:answers', 'telegram:checks');
+$$;
+
 -- False if the chat stays locked: the wait outlasts a step, but an app's transaction may be open for any time.
 create or replace function earnest_private.reserve_chat(p_message earnest_private.outbox_messages, p_until timestamptz)
 returns boolean
 language plpgsql set lock_timeout = '250ms'
 as $$
 begin
-    if p_message.lane <> 'telegram:answers' then
+    if writes_to_chat(p_message.lane) then
         insert into telegram_chats (user_id, next_send_at) values (p_message.user_id, p_until)
         on conflict (user_id) do update set next_send_at = excluded.next_send_at;
     end if;
@@ -194,27 +206,36 @@ $$;
 -- outbox: the worker decrypts it, and puts it where the control character U+0001 stands.
 create or replace function earnest_private.describe_call(
     p_message earnest_private.outbox_messages,
+    p_bot_username text,
     out method text,
     out parameters jsonb,
     out sealed_line text
 )
 language plpgsql stable
 as $$
+declare
+    v_telegram_id bigint := (select u.telegram_id from users u where u.id = p_message.user_id);
 begin
-    method := case p_message.lane when 'telegram:answers' then 'answerCallbackQuery' else 'sendMessage' end;
+    method := case p_message.lane
+        when 'telegram:answers' then 'answerCallbackQuery'
+        when 'telegram:checks' then 'getChatMember'
+        else 'sendMessage'
+    end;
     parameters := p_message.payload;
     if parameters ? 'template' then
         sealed_line := (
             select r.sealed_line from earnest.arrival_reactions r where r.id = (parameters ->> 'reaction_id')::uuid
         );
         parameters := jsonb_build_object('parse_mode', 'HTML', 'text', render(
-            parameters ->> 'template', profile_of(p_message.user_id), coalesce(parameters -> 'values', '{}'),
+            parameters ->> 'template', profile_of(p_message.user_id),
+            coalesce(parameters -> 'values', '{}') || jsonb_build_object('bot', p_bot_username),
             jsonb_build_object('line', chr(1))
         ));
     end if;
     if method = 'sendMessage' then
-        parameters := parameters
-            || (select jsonb_build_object('chat_id', u.telegram_id) from users u where u.id = p_message.user_id);
+        parameters := parameters || jsonb_build_object('chat_id', v_telegram_id);
+    elsif method = 'getChatMember' then
+        parameters := jsonb_build_object('chat_id', parameters -> 'chat_id', 'user_id', v_telegram_id);
     end if;
 end;
 $$;

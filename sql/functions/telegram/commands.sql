@@ -1,4 +1,9 @@
-create or replace function earnest_private.answer_command(p_user earnest_private.users, p_key text, p_command text)
+create or replace function earnest_private.answer_command(
+    p_user earnest_private.users,
+    p_key text,
+    p_command text,
+    p_argument text
+)
 returns void
 language plpgsql
 as $$
@@ -8,10 +13,15 @@ begin
     if p_command in ('start', 'stop') then
         perform earnest.set_preferences(p_user.user_ref, muted => p_command = 'stop');
     end if;
+    perform try_referral(p_user, p_argument) where p_command = 'start' and p_argument is not null;
     perform reply(p_user, p_key, case p_command
         when 'balance' then balance_reply(p_user, v_profile)
         when 'history' then history_reply(p_user, v_profile)
         when 'tasks' then tasks_reply(p_user, v_profile, null)
+        when 'answer' then answer_reply(p_user, v_profile, p_key, p_argument)
+        when 'streak' then streak_reply(p_user, v_profile)
+        when 'box' then box_reply(p_user, v_profile)
+        when 'invite' then invite_reply(p_user)
         else jsonb_build_object('text', render(p_command, v_profile))
     end);
 end;
@@ -78,52 +88,13 @@ as $$
     ));
 $$;
 
--- Ten tasks a page. Buttons carry a task's id, since its name may be longer than the 64 bytes that they hold.
-create or replace function earnest_private.tasks_reply(
-    p_user earnest_private.users,
-    p_profile earnest_private.profiles,
-    p_after text
-)
+-- Rendered as it is sent, since only the worker knows the bot's name.
+create or replace function earnest_private.invite_reply(p_user earnest_private.users)
 returns jsonb
-language plpgsql stable
+language sql
 as $$
-declare
-    v_task earnest.progress;
-    v_last_id integer;
-    v_lines text[] := array[]::text[];
-    v_buttons jsonb := jsonb_build_array();
-begin
-    for v_task in
-        select * from earnest.shown_tasks(p_user.user_ref, p_after, 1000) t where t.state in ('open', 'completed')
-    loop
-        if cardinality(v_lines) = 10 then
-            v_buttons := v_buttons || button_row(render('tasks_more_button', p_profile), 'tasks:' || v_last_id);
-            exit;
-        end if;
-        v_last_id := (find_task(v_task.task)).id;
-        v_lines := v_lines || render(case
-            when v_task.state = 'completed' then 'tasks_completed'
-            when v_task.arrival_kind is not null then 'tasks_progress'
-            else 'tasks_open'
-        end, p_profile, to_jsonb(v_task));
-        if v_task.state = 'open' and v_task.open_to_users and (v_task.total < v_task.min_total) is not true then
-            v_buttons := v_buttons
-                || button_row(render('claim_button', p_profile, to_jsonb(v_task)), 'claim:' || v_last_id);
-        end if;
-    end loop;
-
-    return list_reply('tasks', p_profile, v_lines) || case
-        when v_buttons = '[]' then '{}'
-        else jsonb_build_object('reply_markup', jsonb_build_object('inline_keyboard', v_buttons))
-    end;
-end;
-$$;
-
-create or replace function earnest_private.button_row(p_text text, p_action text)
-returns jsonb
-language sql stable
-as $$
-    select jsonb_build_array(jsonb_build_array(
-        jsonb_build_object('text', cut_text(btrim(p_text, E' \n\r\t'), 100), 'callback_data', 'earnest:' || p_action)
-    ));
+    select jsonb_build_object(
+        'template', 'invite', 'values', to_jsonb(s) || jsonb_build_object('code', ensure_code(p_user.id))
+    )
+    from earnest.referral_summary(p_user.user_ref) s;
 $$;

@@ -12,8 +12,10 @@ declare
     v_button jsonb := case
         when p_update.body #>> '{callback_query,data}' ^@ 'earnest:' then p_update.body -> 'callback_query' end;
     v_words text[] := regexp_match(
-        lower((v_message ->> 'text') collate "C"), '^/(start|balance|tasks|history|stop|help)(?:@\w+)?(?:\s.*)?$'
+        (v_message ->> 'text') collate "C",
+        '^/(start|balance|tasks|answer|streak|box|invite|history|stop|help)(?:@\w+)?(?:\s+(\S.*)?)?$', 'i'
     );
+    v_command text := lower(v_words[1] collate "C");
     v_is_ours boolean := p_update.sender_id is not null and (v_words is not null or v_button is not null);
     v_user users := (select u from users u where u.telegram_id = p_update.sender_id);
 begin
@@ -33,17 +35,19 @@ begin
         );
     end if;
 
+    perform note_departure(p_update.body -> 'chat_member') where p_update.body ? 'chat_member';
+
     if v_is_ours then
         perform note_presence(v_user.id, coalesce(v_message, v_button) -> 'from');
         -- A flood gets no answer, since answers would use up the rate that all users share. /stop always counts.
-        if count_write(v_user.id) or v_words[1] = 'stop' then
-            perform answer_command(v_user, v_key, v_words[1]) where v_words is not null;
+        if count_write(v_user.id) or v_command = 'stop' then
+            perform answer_command(v_user, v_key, v_command, v_words[2]) where v_words is not null;
             perform answer_button(v_user, v_key, v_button) where v_button is not null;
         end if;
     end if;
 
     -- The app may have a welcome of its own, and only it can read a deep link's payload.
-    if not v_is_ours or v_words[1] = 'start' then
+    if not v_is_ours or v_command = 'start' then
         perform emit_event('telegram.update', v_key, v_user.id, jsonb_build_object(
             'bot_id', p_update.bot_id, 'user_ref', v_user.user_ref, 'update', p_update.body
         ), case when v_user.id is null then stranger_id(p_update.sender_id) end);

@@ -6,6 +6,7 @@ create or replace function earnest.settle_telegram_call(
     description text default null,
     retry_after integer default null,
     connected boolean default true,
+    result jsonb default null,
     out settled boolean
 )
 language plpgsql security definer set search_path = earnest_private, pg_temp
@@ -36,6 +37,12 @@ begin
         return;
     end if;
 
+    if v_message.lane = 'telegram:checks' then
+        v_outcome := check_outcome(v_message, status_code, description);
+        perform note_membership(v_message.user_id, (v_message.payload ->> 'attempt')::uuid, is_in_chat(result))
+        where v_outcome <> 'failed';
+    end if;
+
     v_has_chat := reserve_chat(v_message, v_now + interval '1 second');
     if v_outcome is null then
         perform release_message(message_id);
@@ -45,7 +52,7 @@ begin
             '{5 s, 30 s, 2 min, 10 min, 30 min, 2 h}'
         );
     end if;
-    if v_outcome = 'unwanted' and v_message.lane <> 'telegram:answers' and v_has_chat then
+    if v_outcome = 'unwanted' and writes_to_chat(v_message.lane) and v_has_chat then
         -- The user may have unblocked the bot while this answer was on its way.
         perform set_reachability(u, coalesce(description, 'Telegram refused a message'), null)
         from users u join telegram_chats c on c.user_id = u.id
@@ -56,7 +63,8 @@ $$;
 
 comment on function earnest.settle_telegram_call is
     'For the worker: reports Telegram''s answer. With no status_code there was none, and connected says whether the '
-    'request may have left. With no message_id, it reports a 429 to another call.';
+    'request may have left. result is what a membership check returned. With no message_id, it reports a '
+    '429 to another call.';
 
 -- Calls that were under way together fail together, and lengthen the rest only once.
 create or replace function earnest_private.note_bot_fault(p_bot_id bigint, p_called_at timestamptz, p_now timestamptz)

@@ -28,9 +28,9 @@ end;
 $$;
 
 comment on function earnest.erase_user is
-    'Deletes a user''s profile, samples, reactions, messages and memos. Their ledger and completed tasks stay under an '
-    'anonymous holder. If they return, they start with no money, but with their debts, their suspension and their '
-    'past claims.';
+    'Deletes a user''s profile, samples, reactions, messages, memos, proofs and referral codes. Their ledger, claims '
+    'and referrals stay under an anonymous holder. If they return, they start with no money, but with their debts, '
+    'their suspension and their past claims.';
 
 create or replace function earnest_private.delete_personal_rows(p_user_id bigint)
 returns void
@@ -47,6 +47,9 @@ as $$
     delete from user_tokens t where t.user_id = p_user_id;
     delete from reminder_deliveries d where d.reminder_id = any (array(select r.id from reminders r))
         and d.user_id = p_user_id;
+    select erase_attempts(p_user_id);
+    delete from referral_codes c where c.user_id = p_user_id and c.retired_at is null;
+    delete from referral_codes c where c.user_id = p_user_id and c.retired_at is not null;
     delete from arrival_queue q where q.user_id = p_user_id;
     delete from arrival_reactions r where r.user_id = p_user_id;
     delete from samples s where s.user_id = p_user_id;

@@ -1,9 +1,10 @@
 -- The lock order, for every function:
 --   1. the idempotency record of an HTTP request
 --   2. users, by user_ref in the "C" collation, then anonymous holders by id
---   3. budget shards
---   4. everything else that belongs to a user, which the user's lock already guards
--- Steps take users and budgets with SKIP LOCKED and never wait, so they need no order.
+--   3. the referral policy's row, or a task's
+--   4. a budget's shards, then a stock's
+--   5. everything else that belongs to a user, which the user's lock already guards
+-- Steps take users and budgets with SKIP LOCKED, or give up after 20 ms, so they need no order.
 
 -- A real update, because a row lock alone lets a REPEATABLE READ rival go on with its stale snapshot.
 -- Once per transaction, because each further row version would slow the next call. The time tells this
@@ -65,5 +66,21 @@ begin
         set locked_by = pg_current_xact_id(), locked_at = now()
         where u.id = v_id and (u.locked_at = now() and u.locked_by = pg_current_xact_id()) is not true;
     end loop;
+end;
+$$;
+
+-- For steps. False, without waiting, if any of them is busy.
+create or replace function earnest_private.try_lock_holders(variadic p_ids bigint[])
+returns boolean
+language plpgsql
+as $$
+begin
+    if cardinality(p_ids) > (
+        select count(*) from (select from users u where u.id = any (p_ids) for no key update skip locked) held
+    ) then
+        return false;
+    end if;
+    perform lock_holders(variadic p_ids);
+    return true;
 end;
 $$;

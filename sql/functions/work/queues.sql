@@ -5,6 +5,9 @@ union all
 select 'pending-postings' as queue, p.transaction_id, p.user_id, p.available_at, p.failures, p.last_error
 from earnest_private.pending_postings p
 union all
+select f.queue collate "default", f.id, f.user_id, f.available_at, f.failures, f.last_error
+from earnest_private.follow_ups f
+union all
 select 'telegram-updates' as queue, t.id, null::bigint as user_id, t.available_at, t.failures, t.last_error
 from earnest_private.telegram_updates t
 where t.processing_status in ('pending', 'set_aside')
@@ -39,7 +42,9 @@ select
     n.now - min(q.available_at) filter (where q.available_at <= n.now) as oldest_due,
     count(*) filter (where q.available_at > n.now) as scheduled,
     count(*) filter (where q.available_at is null and q.failures > 0) as set_aside
-from (values ('arrivals'), ('pending-postings'), ('telegram-updates'), ('reminders'), ('outbox')) r (queue)
+from unnest(
+    '{arrivals, pending-postings, memberships, referrals, telegram-updates, reminders, outbox}'::text[]
+) r (queue)
 cross join (select earnest_private.clock()) n (now)
 left join earnest_private.queue_rows q on q.queue = r.queue
 group by r.queue, n.now;

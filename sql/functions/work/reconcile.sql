@@ -8,7 +8,11 @@ set work_mem = '64MB'
 as $$
     select * from ledger_problems
     union all
-    select * from task_problems;
+    select * from reward_problems
+    union all
+    select * from task_problems
+    union all
+    select * from referral_problems;
 $$;
 
 comment on function earnest.reconcile is

@@ -12,12 +12,18 @@ begin
         where p.available_at is null and p.failures > 0
         returning 1
     ),
+    follow_ups as (
+        update follow_ups f set failures = 0, available_at = clock()
+        where f.available_at is null
+        returning 1
+    ),
     updates as (
         update telegram_updates t set failures = 0, available_at = clock(), processing_status = 'pending'
         where t.processing_status = 'set_aside'
         returning 1
     )
     select (select count(*) from arrivals) + (select count(*) from postings) + (select count(*) from updates)
+        + (select count(*) from follow_ups)
     into retried;
 end;
 $$;

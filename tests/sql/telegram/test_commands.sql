@@ -22,9 +22,9 @@ select is(bot_ask(1, c), null, c || ' is no command') from unnest('{/helper, hel
 do $$ begin
     perform grant_reward('ann', 'pts', 9007199254740993, 'a');
     perform spend('ann', 'pts', 4, 'b');
-    perform create_task('<walk>', 'pts', 5, 'daily', arrival_kind => 'steps', min_total => 100, open_to_users => true);
+    perform create_task('<walk>', 'pts', 5, 'daily', arrival_kind => 'steps', min_total => 100, verified_by => 'nothing');
     perform create_task('hidden', 'pts', 1000);
-    perform create_task('visit', 'pts', 3, 'daily', open_to_users => true);
+    perform create_task('visit', 'pts', 3, 'daily', verified_by => 'nothing');
 end $$;
 select is(
     bot_ask(1, '/balance') ->> 'text', E'<b>Your balance</b>\n9007199254740989 pts', '/balance shows the exact amount'

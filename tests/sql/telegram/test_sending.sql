@@ -89,7 +89,7 @@ do $$ begin
     perform create_broadcast('news', 'News');
     -- One step lists only 2,000 user ids, and a test that was rolled back may have used those up.
     perform start_broadcast('news'), queue_unasked();
-    perform create_task('visit', 'pts', 3, open_to_users => true);
+    perform create_task('visit', 'pts', 3, verified_by => 'nothing');
     perform send_message('u3', 'Shipped', 'shipped');
     perform bot_receive(jsonb_build_object('message', bot_private(4) || '{"text": "/history"}'));
     perform claim_task('u4', 'visit', 'k');

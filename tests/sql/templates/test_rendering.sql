@@ -29,7 +29,7 @@ create function pg_temp.talk() returns void language sql as $$
 $$;
 do $$ begin
     perform pg_temp.talk();
-    perform create_task('task ' || n, 'pts', 1, open_to_users => true) from generate_series(10, 20) n;
+    perform create_task('task ' || n, 'pts', 1, verified_by => 'nothing') from generate_series(10, 20) n;
     perform create_task('a walk', 'pts', 1, arrival_kind => 'steps', min_total => 5);
     perform grant_reward('ann', 'pts', 1, 'k');
     insert into said

@@ -1,0 +1,134 @@
+create or replace function earnest.activate_referral(user_ref text)
+returns earnest.referrals
+language plpgsql security definer set search_path = earnest_private, pg_temp
+as $$
+declare
+    v_referral referrals := referral_of((find_user(user_ref)).id);
+begin
+    if v_referral.id is null then
+        perform fail('not_referred', user_ref);
+    end if;
+    perform lock_holders(v_referral.referee_id, v_referral.referrer_id);
+    v_referral := referral_of(v_referral.referee_id);
+    if v_referral.status = 'pending' then
+        perform activate(v_referral, current_policy(), last_transaction_id());
+    end if;
+    return describe_referral(v_referral.public_id);
+end;
+$$;
+
+comment on function earnest.activate_referral is
+    'The back end''s word that a referred user has met the condition, whichever the policy names. The referral pays '
+    'or is held for review. Repeating the call changes nothing.';
+
+-- The caller holds both sides of a pending referral.
+create or replace function earnest_private.activate(
+    p_referral earnest_private.referrals,
+    p_policy earnest_private.referral_policy,
+    p_after_transaction_id bigint
+)
+returns void
+language plpgsql
+as $$
+declare
+    v_now timestamptz := clock();
+    v_referee users;
+    v_referrer users;
+    v_suspicion text;
+begin
+    select * into v_referee from users u where u.id = p_referral.referee_id;
+    select * into v_referrer from users u where u.id = p_referral.referrer_id;
+    v_suspicion := case
+        when coalesce(v_referee.suspended_at, v_referrer.suspended_at) is not null then 'one of the two is suspended'
+        when v_now < p_referral.created_at + p_policy.min_time then 'it qualified within min_time of joining'
+        when has_referred(v_referrer.id, p_policy.max_per_hour, v_now - '1 hour'::interval)
+            then 'the referrer is past max_per_hour'
+        when has_referred(v_referrer.id, p_policy.max_per_day, v_now - '24 hours'::interval)
+            then 'the referrer is past max_per_day'
+    end;
+    insert into referral_activations (referral_id, referrer_id, created_at, after_transaction_id)
+    values (p_referral.id, p_referral.referrer_id, v_now, p_after_transaction_id);
+
+    if v_suspicion is null then
+        perform make_active(p_referral, p_policy, v_referee, v_referrer, null);
+    else
+        perform move_referral(p_referral, 'held', v_suspicion);
+    end if;
+end;
+$$;
+
+-- Whether so many of a user's referrals have qualified since then.
+create or replace function earnest_private.has_referred(p_user_id bigint, p_count integer, p_since timestamptz)
+returns boolean
+language plpgsql stable strict
+as $$
+begin
+    perform from referral_activations a where a.referrer_id = p_user_id and a.created_at > p_since
+    offset p_count - 1 limit 1;
+    return found;
+end;
+$$;
+
+create or replace function earnest_private.make_active(
+    p_referral earnest_private.referrals,
+    p_policy earnest_private.referral_policy,
+    p_referee earnest_private.users,
+    p_referrer earnest_private.users,
+    p_reason text
+)
+returns void
+language plpgsql
+as $$
+begin
+    perform move_referral(p_referral, 'active', p_reason);
+    if p_policy.referrer_amount is not null then
+        perform pay_for_referral(p_referral, p_policy, p_referral.public_id, 1, p_referrer, p_policy.referrer_amount);
+    end if;
+    if p_policy.referee_amount is not null then
+        perform pay_for_referral(p_referral, p_policy, p_referral.public_id, 0, p_referee, p_policy.referee_amount);
+    end if;
+end;
+$$;
+
+-- The cause is the referral itself for a bonus, and the reward's transaction for a commission.
+create or replace function earnest_private.pay_for_referral(
+    p_referral earnest_private.referrals,
+    p_policy earnest_private.referral_policy,
+    p_cause_id uuid,
+    p_level integer,
+    p_user earnest_private.users,
+    p_amount numeric
+)
+returns void
+language plpgsql
+as $$
+declare
+    v_kind transaction_kind := case
+        when p_cause_id = p_referral.public_id then 'referral_bonus'::transaction_kind else 'commission' end;
+    v_posting earnest.posting;
+begin
+    if p_amount > 0 and p_user.suspended_at is null and p_user.erased_at is null then
+        v_posting := pay_reward(
+            v_kind, p_cause_id || ' ' || p_level, p_user, p_policy.currency, p_amount, null, p_policy.pending_for,
+            p_policy.budget_id
+        );
+    end if;
+    insert into referral_rewards (
+        referral_id, cause_id, level, status, currency, amount, transaction_public_id, budget_id, created_at
+    ) values (
+        p_referral.id, p_cause_id, p_level,
+        case when v_posting.id is null then 'unpaid'::referral_reward_status else 'paid' end,
+        p_policy.currency, p_amount, v_posting.id, p_policy.budget_id, clock()
+    );
+
+    -- A notice for each commission would flood whoever has many referees.
+    if v_posting.id is not null and has_audience(p_user) then
+        perform announce(
+            'referral.rewarded', v_posting.id::text, p_user.id,
+            reward_facts(v_posting)
+                || jsonb_build_object('referral_id', p_referral.public_id, 'kind', v_kind, 'level', p_level),
+            case when v_kind = 'commission' then null when p_level = 0 then 'referee_paid' else 'referrer_paid' end
+        );
+    end if;
+end;
+$$;

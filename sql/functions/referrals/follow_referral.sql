@@ -1,0 +1,124 @@
+create or replace function earnest_private.follow_up_referrals()
+returns integer
+language sql
+as $$
+    select follow_up('referrals');
+$$;
+
+-- What follows when a referred user has joined or has earned a reward: activation, then commissions.
+-- Returns when to try again, or null once it is done.
+create or replace function earnest_private.follow_referral(p_news earnest_private.follow_ups)
+returns timestamptz
+language plpgsql
+as $$
+declare
+    v_policy referral_policy := current_policy();
+    v_referral referrals := referral_of(p_news.user_id);
+    v_reward ledger_transactions := (select t from ledger_transactions t where t.public_id = p_news.subject);
+    v_met_by bigint;
+begin
+    if v_reward.state = 'pending' then
+        return greatest(
+            shortly(), (select p.available_at from pending_postings p where p.transaction_id = v_reward.id)
+        );
+    end if;
+
+    if v_referral.status = 'pending' and condition_met_by(v_referral, v_policy) is not null then
+        if not try_lock_holders(v_referral.referee_id, v_referral.referrer_id) then
+            return shortly();
+        end if;
+        -- Asked again under the locks: the reward may just have been taken back, or the referral rejected.
+        v_referral := referral_of(p_news.user_id);
+        v_met_by := condition_met_by(v_referral, v_policy);
+        perform activate(v_referral, v_policy, v_met_by) where v_referral.status = 'pending' and v_met_by is not null;
+    end if;
+
+    if v_reward.state is distinct from 'posted' or v_policy.commission_percents is null
+        or v_reward.currency_id <> (find_currency(v_policy.currency)).id then
+        return null;
+    end if;
+    return pay_commissions(p_news.user_id, p_news.subject, v_policy);
+end;
+$$;
+
+-- The transaction after which the referee had met the policy's condition. Null until they have. Only a reward that is
+-- posted counts, so a pending period also holds back the referral.
+create or replace function earnest_private.condition_met_by(
+    p_referral earnest_private.referrals,
+    p_policy earnest_private.referral_policy
+)
+returns bigint
+language plpgsql stable
+as $$
+declare
+    v_id bigint;
+begin
+    if p_policy.activates_on = 'joining' then
+        return p_referral.after_transaction_id;
+    elsif p_policy.activates_on = 'task' then
+        select min(f.id) into v_id
+        from tasks k
+        cross join lateral (
+            select t.id from task_completions c
+            join ledger_transactions t on t.public_id = c.transaction_public_id
+            where c.task_id = k.id and c.user_id = p_referral.referee_id and t.state = 'posted'
+            order by c.period, c.turn limit 1
+        ) f
+        where k.id = coalesce(p_policy.task_id, k.id);
+    elsif p_policy.activates_on = 'earnings' then
+        select min(s.id) into v_id
+        from (
+            select t.id, sum(t.amount) over (order by t.id) as earned
+            from wallet_accounts a
+            join ledger_entries e on e.account_id = a.id
+            join ledger_transactions t on t.id = e.transaction_id
+            where a.user_id = p_referral.referee_id and a.currency = p_policy.currency
+                and is_earned(t.kind) and t.state = 'posted'
+        ) s
+        where s.earned >= p_policy.min_earned;
+    end if;
+    return case when v_id is not null then greatest(v_id, p_referral.after_transaction_id) end;
+end;
+$$;
+
+-- The referrers' locks come before the look at the reward and the referrals: a clawback and a rejection take them too.
+create or replace function earnest_private.pay_commissions(
+    p_earner_id bigint,
+    p_reward_id uuid,
+    p_policy earnest_private.referral_policy
+)
+returns timestamptz
+language plpgsql
+as $$
+declare
+    v_referrers bigint[] := referrers_of(p_earner_id, cardinality(p_policy.commission_percents));
+    v_decimals integer := (find_currency(p_policy.currency)).decimals;
+    v_reward ledger_transactions;
+    v_referral referrals;
+begin
+    if not try_lock_holders(variadic v_referrers) then
+        return shortly();
+    end if;
+    v_reward := find_transaction(p_reward_id);
+    v_referral := referral_of(p_earner_id);
+    perform from referral_activations a
+    where a.referral_id = v_referral.id and v_reward.state = 'posted' and v_reward.id > a.after_transaction_id
+        and (v_reward.created_at >= a.created_at + p_policy.commission_for) is not true;
+    if not found then
+        return null;
+    elsif v_referral.status = 'held' then
+        return 'infinity'::timestamptz;
+    end if;
+
+    for v_level in 1..cardinality(v_referrers) loop
+        exit when v_referral.status <> 'active';
+        perform pay_for_referral(
+            v_referral, p_policy, p_reward_id, v_level, u,
+            trunc(v_reward.amount * p_policy.commission_percents[v_level] * 0.01, v_decimals)
+        )
+        from users u where u.id = v_referral.referrer_id;
+        v_referral := referral_of(v_referral.referrer_id);
+    end loop;
+    return null;
+end;
+$$;

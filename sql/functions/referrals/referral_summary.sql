@@ -1,0 +1,25 @@
+create or replace function earnest.referral_summary(
+    user_ref text,
+    out referral_code text,
+    out invited bigint,
+    out active bigint,
+    out currency text,
+    out earned numeric
+)
+language plpgsql stable security definer set search_path = earnest_private, pg_temp
+as $$
+declare
+    v_user users := find_user(user_ref);
+    v_currency text := (current_policy()).currency;
+begin
+    select active_code(v_user.id), count(*), count(*) filter (where r.status = 'active'), v_currency, coalesce(sum((
+        select sum(w.amount) from referral_rewards w
+        where w.referral_id = r.id and w.status = 'paid' and w.level > 0 and w.currency = v_currency
+    )), 0)
+    into referral_code, invited, active, currency, earned
+    from referrals r where r.referrer_id = v_user.id;
+end;
+$$;
+
+comment on function earnest.referral_summary is
+    'A user''s code if they have one, how many they have referred, and what that has earned them.';

@@ -1,0 +1,72 @@
+create or replace view earnest.clawbacks as
+select
+    t.id, t.to_user as user_ref, t.kind, t.currency, t.amount, t.state = 'voided' as was_pending, c.reason, c.actor,
+    c.created_at
+from earnest_private.clawbacks c
+join earnest_private.described_transactions t on t.serial = c.transaction_id;
+
+comment on view earnest.clawbacks is 'Every reward that was taken back, and why. id is the reward''s transaction.';
+
+create or replace function earnest.claw_back(id uuid, reason text default null)
+returns earnest.clawbacks
+language plpgsql security definer set search_path = earnest_private, pg_temp
+as $$
+declare
+    v_reward ledger_transactions := find_transaction(id);
+begin
+    if not is_reward(v_reward.kind) then
+        perform fail('not_a_reward', id::text, v_reward.kind::text);
+    end if;
+    perform take_back(id, checked_optional_name('reason', reason));
+    return (select c from earnest.clawbacks c where c.id = v_reward.public_id);
+end;
+$$;
+
+comment on function earnest.claw_back is
+    'Takes back what a task, a streak, a referral or a box paid, with the commissions that it caused. It voids a '
+    'reward that is pending, and may leave the user of a posted one in debt. Repeating the call changes nothing.';
+
+-- False if it had been taken back before.
+create or replace function earnest_private.take_back(p_public_id uuid, p_reason text)
+returns boolean
+language plpgsql
+as $$
+begin
+    perform lock_with_referrers(a.user_id)
+    from wallet_accounts a where a.id = (find_transaction(p_public_id)).to_account_id;
+    if not undo_reward(p_public_id, p_reason) then
+        return false;
+    end if;
+
+    perform undo_reward(r.transaction_public_id, 'its reward was taken back')
+    from referral_rewards r where r.cause_id = p_public_id and r.status = 'paid';
+    return true;
+end;
+$$;
+
+create or replace function earnest_private.undo_reward(p_public_id uuid, p_reason text)
+returns boolean
+language plpgsql
+as $$
+declare
+    v_reward ledger_transactions := lock_transaction(p_public_id);
+begin
+    if v_reward.state = 'pending' then
+        perform settle_pending(v_reward, 'voided');
+    elsif v_reward.state = 'posted' then
+        perform undo('reversal', 'clawback', p_public_id::text, v_reward, null, true, null, null, null, null);
+    else
+        return false;
+    end if;
+
+    insert into clawbacks (transaction_id, reason, actor, created_at) values (v_reward.id, p_reason, actor(), clock());
+    update referral_rewards r set status = 'taken_back' where r.transaction_public_id = p_public_id;
+    perform announce('reward.taken_back', p_public_id::text, a.user_id, jsonb_build_object(
+        'user_ref', c.user_ref, 'transaction_id', c.id, 'kind', c.kind, 'currency', c.currency,
+        'amount', c.amount::text, 'reason', c.reason
+    ), 'reward_taken_back')
+    from earnest.clawbacks c, wallet_accounts a
+    where c.id = p_public_id and a.id = v_reward.to_account_id;
+    return true;
+end;
+$$;
