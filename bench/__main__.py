@@ -6,7 +6,7 @@ import sys
 import click
 from tabulate import tabulate
 
-from bench import effects, ledger, outbox
+from bench import earning, effects, ledger, outbox
 from bench.importing import importing
 from bench.over_http import http
 from bench.stage import Result, Stage, execute
@@ -17,9 +17,13 @@ _AGAINST_PGLEDGER = {
     "grants": ledger.grants,
     "transfers": ledger.transfers,
     "batches": ledger.batches,
-    "claims": ledger.claims,
+    "claims": earning.claims,
+    "boxes": earning.boxes,
+    "activations": earning.activations,
 }
 _COMPARISONS = _AGAINST_PGLEDGER | {
+    "commissions": earning.commissions,
+    "task-lists": earning.task_lists,
     "http": http,
     "import": importing,
     "outbox": outbox.against_pgqueuer,

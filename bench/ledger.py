@@ -1,13 +1,12 @@
-"""Postings and claims in SQL, against pgledger."""
+"""Postings in SQL, against pgledger."""
 
-import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 
-from bench.stage import CLIENTS, USERS, Result, Stage, execute, pgbench
+from bench.stage import USERS, Result, Stage, execute, pgbench
 from earnest.errors import EarnestError
 
-_DRAW = f"""\\set a random(1, {USERS})
+DRAW = f"""\\set a random(1, {USERS})
 \\set b 1 + (:a + random(0, {USERS - 2})) % {USERS}
 \\set key random(1, 4000000000000000000)
 """
@@ -21,7 +20,7 @@ def _account(number: str) -> str:
 
 
 @contextmanager
-def _pgledger(stage: Stage) -> Iterator[str]:
+def pgledger(stage: Stage) -> Iterator[str]:
     """A copy of the peer's database. Its accounts get ids that pgbench can compute, as long as its own."""
     if not stage.peer_database:
         raise EarnestError("This comparison needs pgledger. Load it into a database, and pass that as --peer URL.")
@@ -32,14 +31,14 @@ def _pgledger(stage: Stage) -> Iterator[str]:
         yield url
 
 
-def _peer_transfer(source: str) -> str:
-    return f"{_DRAW}select * from pgledger_create_transfer({_account(source)}, {_account(':b::integer')}, 1.25)"
+def peer_transfer(source: str) -> str:
+    return f"{DRAW}select * from pgledger_create_transfer({_account(source)}, {_account(':b::integer')}, 1.25)"
 
 
 def grants(stage: Stage) -> Iterator[Result]:
-    with stage.earnest() as ours, _pgledger(stage) as theirs:
-        grant = f"{_DRAW}select * from earnest.grant_reward('user-' || :b, 'PTS', 1.25, :key)"
-        rates = stage.race({"grant": pgbench(ours, grant), "pgledger": pgbench(theirs, _peer_transfer("0"))})
+    with stage.earnest() as ours, pgledger(stage) as theirs:
+        grant = f"{DRAW}select * from earnest.grant_reward('user-' || :b, 'PTS', 1.25, :key)"
+        rates = stage.race({"grant": pgbench(ours, grant), "pgledger": pgbench(theirs, peer_transfer("0"))})
     yield Result("grant, from one funding account", rates["grant"], "pgledger, the same", rates["pgledger"], "/s", 6)
 
 
@@ -50,12 +49,12 @@ def _bytes_and_rows(url: str, table: str) -> tuple[float, float]:
 
 
 def transfers(stage: Stage) -> Iterator[Result]:
-    with stage.earnest() as ours, _pgledger(stage) as theirs:
+    with stage.earnest() as ours, pgledger(stage) as theirs:
         sides = ((ours, "earnest.transactions"), (theirs, "pgledger_transfers"))
         before = [_bytes_and_rows(*side) for side in sides]
-        transfer = f"{_DRAW}select * from earnest.transfer('user-' || :a, 'user-' || :b, 'PTS', 1.25, :key)"
+        transfer = f"{DRAW}select * from earnest.transfer('user-' || :a, 'user-' || :b, 'PTS', 1.25, :key)"
         rates = stage.race(
-            {"transfer": pgbench(ours, transfer), "pgledger": pgbench(theirs, _peer_transfer(":a::integer"))}
+            {"transfer": pgbench(ours, transfer), "pgledger": pgbench(theirs, peer_transfer(":a::integer"))}
         )
         after = [_bytes_and_rows(*side) for side in sides]
     our_size, their_size = ((end[0] - start[0]) / (end[1] - start[1]) for start, end in zip(before, after, strict=True))
@@ -65,17 +64,17 @@ def transfers(stage: Stage) -> Iterator[Result]:
 
 def batches(stage: Stage) -> Iterator[Result]:
     def our_batch(size: int) -> str:
-        return f"""{_DRAW}select * from earnest.grant_rewards((
+        return f"""{DRAW}select * from earnest.grant_rewards((
             select jsonb_agg(jsonb_build_object(
                 'user', 'user-' || {_IN_BATCH}, 'currency', 'PTS', 'amount', 1.25, 'idempotency_key', :key || '-' || i
             )) from generate_series(1, {size}) i))"""
 
     def their_batch(size: int) -> str:
-        return f"""{_DRAW}select * from pgledger_create_transfers(array(
+        return f"""{DRAW}select * from pgledger_create_transfers(array(
             select ({_account("0")}, {_account(_IN_BATCH)}, 1.25)::transfer_request
             from generate_series(1, {size}) i))"""
 
-    with stage.earnest() as ours, _pgledger(stage) as theirs:
+    with stage.earnest() as ours, pgledger(stage) as theirs:
         rates = stage.race(
             {"grants, 20 a call": pgbench(ours, our_batch(20), 20)}
             | {f"pgledger, {size} a call": pgbench(theirs, their_batch(size), size) for size in _BATCH_SIZES}
@@ -83,38 +82,3 @@ def batches(stage: Stage) -> Iterator[Result]:
     our_rate = rates.pop("grants, 20 a call")
     best = max(rates, key=rates.__getitem__)
     yield Result("grants in batches of 20", our_rate, f"{best}, its best", rates[best], "/s", 6)
-
-
-def claims(stage: Stage) -> Iterator[Result]:
-    serial = itertools.count()
-
-    def claim_script(url: str, budget: str) -> Callable[[], str]:
-        """Every run gets new tasks. The clients go through all users with one task, then through the next."""
-
-        def script() -> str:
-            prefix = f"task-{next(serial)}-"
-            execute(
-                url,
-                f"""select earnest.create_task('{prefix}' || n, 'PTS', 1.25, 'daily', budget => {budget})
-                from generate_series(0, {round(stage.seconds * 10) + 20}) n""",
-            )
-            return f"""{_DRAW}\\set n :n + 1
-                \\set turn :n * {CLIENTS} + :client_id
-                \\set user 1 + :turn * 7919 % {USERS}
-                \\set task :turn / {USERS}
-                select * from earnest.claim_task('user-' || :user, '{prefix}' || :task, :key)"""
-
-        return script
-
-    with stage.earnest() as ours, _pgledger(stage) as theirs:
-        rates = stage.race(
-            {
-                "claim": pgbench(ours, claim_script(ours, "null")),
-                "claim with a budget": pgbench(ours, claim_script(ours, "1e6")),
-                "pgledger": pgbench(theirs, _peer_transfer("0")),
-            }
-        )
-    yield Result(
-        "a whole task claim", rates["claim"], "pgledger's transfer from one account", rates["pgledger"], "/s", 3
-    )
-    yield Result("a claim with a budget", rates["claim with a budget"], "one without", rates["claim"], "/s", 0.7)
