@@ -150,11 +150,11 @@ def test_the_last_reward_is_paid_once(connect, db, isolation):
 
 
 def test_without_a_second_look_after_the_wait_a_budget_would_be_overspent(connect, db):
-    remove_guard(db, "earnest_private.take_from_budget", "and s.rewards_left > 0")
+    remove_guard(db, "earnest_private.take_from_shards", "and s.remaining >= p_amount")
     overlap(connect, claim("ada", "last"), claim("bob", "last"))
 
     assert paid(db, "last") == 6
-    assert problems(db) == ["wrong_budget"]
+    assert problems(db) == ["wrong_pool"]
 
 
 @every_isolation
@@ -166,7 +166,7 @@ def test_the_last_reward_goes_to_a_rival_if_its_claim_is_rolled_back(connect, db
 
 
 def test_without_the_wait_a_budget_would_refuse_while_it_has_room(connect, db):
-    remove_guard(db, "earnest_private.take_from_budget", "exit when found", "return found")
+    remove_guard(db, "earnest_private.take_from_pool", "or take_from_shards(", "or false and take_from_shards(")
     _, late = overlap(connect, claim("ada", "last"), claim("bob", "last"), then="rollback")
 
     assert (late.error, paid(db, "last")) == ("budget_exhausted", 0)
@@ -176,7 +176,7 @@ def test_without_the_wait_a_budget_would_refuse_while_it_has_room(connect, db):
 def test_claims_on_a_budget_with_room_skip_one_another(connect, db, guarded):
     db.execute("select earnest.create_task('capped', 'PTS', 3, budget => 6)")
     if not guarded:
-        remove_guard(db, "earnest_private.take_from_budget", "skip locked")
+        remove_guard(db, "earnest_private.take_from_shards", "skip locked")
 
     _, late = overlap(connect, claim("ada", "capped"), claim("bob", "capped"))
 

@@ -130,14 +130,16 @@ as $$
 $$;
 
 -- In hours and less, so that adding it does not depend on the connection's TimeZone. A day is 24 hours.
+-- The seconds are checked: as an interval, "-1 year 360 days" equals zero.
 create or replace function earnest_private.checked_duration(p_field text, p_duration interval)
 returns interval
 language sql
 as $$
     select case
-        when p_duration is null or p_duration between '0' and '3660 days'
+        when p_duration is null or extract(epoch from p_duration) between 0 and 3660 * 86400
             then make_interval(secs => extract(epoch from p_duration)::float8)
-        else fail('invalid_argument', p_field, 'from 0 to 3,660 days', p_duration::text)::interval
+        else fail('invalid_argument', p_field, 'from 0 to 3,660 days',
+            trim_scale(extract(epoch from p_duration)) || ' seconds')::interval
     end;
 $$;
 

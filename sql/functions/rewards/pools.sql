@@ -1,12 +1,14 @@
 -- The pool for a limit that was p_old and is to be p_new. p_used is what was used while there was no pool.
 -- Claims spread over 16 shards. A pool that only the worker draws on has one, which it takes for a whole batch.
+-- p_unit is what one draw usually takes; by default, the last decimal place of p_new.
 create or replace function earnest_private.resize_pool(
     p_field text,
     p_pool_id integer,
     p_old numeric,
     p_new numeric,
     p_shards integer,
-    p_used numeric default 0
+    p_used numeric default 0,
+    p_unit numeric default null
 )
 returns integer
 language plpgsql
@@ -32,10 +34,24 @@ begin
         );
     end if;
     update pools p set size = p.size + v_added where p.id = v_pool_id;
-    update pool_shards s
-    set remaining = div(v_remaining, p_shards) + case when s.shard = 1 then mod(v_remaining, p_shards) else 0 end
-    where s.pool_id = v_pool_id;
+    perform spread_pool(v_pool_id, v_remaining, coalesce(p_unit, ('1e-' || scale(p_new))::numeric));
     return v_pool_id;
+end;
+$$;
+
+-- Deals whole units to the shards of a held pool. Even shares could each be too small for one draw, and then every
+-- claim would wait for every other.
+create or replace function earnest_private.spread_pool(p_pool_id integer, p_remaining numeric, p_unit numeric)
+returns void
+language plpgsql
+as $$
+declare
+    v_shards bigint := (select count(*) from pool_shards s where s.pool_id = p_pool_id);
+begin
+    update pool_shards s
+    set remaining = p_unit * div(div(p_remaining, p_unit) + v_shards - s.shard, v_shards)
+        + case when s.shard = 1 then mod(p_remaining, p_unit) else 0 end
+    where s.pool_id = p_pool_id;
 end;
 $$;
 
@@ -121,8 +137,7 @@ begin
         );
     else
         v_remaining := hold_pool(p_pool_id);
-        update pool_shards s set remaining = case when s.shard = 1 then v_remaining - p_amount else 0 end
-        where s.pool_id = p_pool_id and v_remaining >= p_amount;
+        perform spread_pool(p_pool_id, v_remaining - p_amount, p_amount) where v_remaining >= p_amount;
     end if;
     if not found then
         raise no_data_found;

@@ -1,7 +1,7 @@
 -- A streak counts the days on which a daily task was completed. A frozen day keeps it, and adds nothing.
 
 -- The days between two completions that the user had, and that no freeze has covered yet. Travelling east shortens a
--- day or skips it, and one of under 12 hours is forgiven. 32 of them are more than any freezes cover.
+-- day or skips it, and one of under 12 hours is forgiven. It stops at one more than their freezes cover.
 create or replace function earnest_private.missed_days(
     p_user earnest_private.users,
     p_previous earnest_private.task_completions,
@@ -11,14 +11,14 @@ returns setof date
 language sql stable
 as $$
     select d.day
-    from (select p_previous.period + n as day from generate_series(1, least(p_day - p_previous.period - 1, 100)) n) d
+    from (select p_previous.period + generate_series(1, p_day - p_previous.period - 1) as day) d
     where day_starts_at(p_user, d.day + 1) - greatest(day_starts_at(p_user, d.day), p_previous.window_ends_at)
             >= interval '12 hours'
         and not exists (
             select from streak_freezes f
             where f.user_id = p_user.id and f.task_id = p_previous.task_id and f.used_on = d.day
         )
-    limit 32;
+    limit held_freezes(p_previous.task_id, p_user.id) + 1;
 $$;
 
 -- Each missed day with the freeze that would cover it, if the user held one by then.

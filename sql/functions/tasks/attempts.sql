@@ -132,7 +132,7 @@ begin
         'attempt_id', a.id, 'user_ref', a.user_ref, 'task', a.task, 'reason', a.reason
     ), p_template)
     from earnest.task_attempts a
-    where a.id = p_attempt.public_id and (p_template is not null or may_have_subscribers());
+    where a.id = p_attempt.public_id and a.user_ref is not null and (p_template is not null or may_have_subscribers());
 end;
 $$;
 
@@ -159,6 +159,7 @@ begin
 end;
 $$;
 
+-- An attempt with wrong guesses runs out by itself, or coming back would be a way to get new ones.
 create or replace function earnest_private.erase_attempts(p_user_id bigint)
 returns void
 language sql
@@ -166,5 +167,5 @@ as $$
     update task_attempts a set proof = null, reason = null
     where a.user_id = p_user_id and a.claim_key_digest is not null;
     update task_attempts a set state = 'expired', finished_at = clock()
-    where a.user_id = p_user_id and a.state = 'active';
+    where a.user_id = p_user_id and a.state = 'active' and coalesce(a.wrong_guesses, 0) = 0;
 $$;

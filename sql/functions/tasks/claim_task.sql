@@ -35,7 +35,7 @@ begin
             v_attempt := require_time_on_link(v_task, v_user, v_now);
         when 'code' then
             v_attempt := begin_attempt(v_task, v_user, v_now);
-            if not guess_code(v_task, v_attempt, proof) then
+            if not guess_code(v_task, v_user, v_attempt, proof, v_now) then
                 return describe_unpaid_claim(v_task, v_attempt, refusal('wrong_code'), p_replayed => false);
             end if;
         when 'channel', 'review' then
@@ -131,20 +131,29 @@ begin
 end;
 $$;
 
--- An attempt has five guesses, and no other can start before it has expired.
+-- An attempt has five guesses, and no other can start before it has expired. Those of former selves count too.
 create or replace function earnest_private.guess_code(
     p_task earnest_private.tasks,
+    p_user earnest_private.users,
     p_attempt earnest_private.task_attempts,
-    p_guess text
+    p_guess text,
+    p_now timestamptz
 )
 returns boolean
 language plpgsql
 as $$
+declare
+    v_wrong record;
 begin
+    select sum(a.wrong_guesses) as guesses, min(a.expires_at) as until into v_wrong
+    from task_attempts a
+    where a.user_id = any (p_user.former_ids || p_user.id) and a.task_id = p_task.id and a.state = 'active'
+        and a.wrong_guesses > 0 and (a.expires_at > p_now) is true;
+
     if p_guess is null then
         perform fail('missing_argument', 'proof');
-    elsif p_attempt.wrong_guesses >= 5 then
-        perform fail('too_many_guesses', p_task.name, rfc3339(p_attempt.expires_at));
+    elsif v_wrong.guesses >= 5 then
+        perform fail('too_many_guesses', p_task.name, rfc3339(v_wrong.until));
     elsif code_digest(checked_prose('proof', p_guess, 2000)) = p_task.secret_digest then
         return true;
     end if;

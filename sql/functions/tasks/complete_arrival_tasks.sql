@@ -29,12 +29,39 @@ begin
             or window_total(v_due.task, v_due.holder, v_standing.period, v_now) < (v_due.task).min_total;
 
         if try_holding_pool((v_due.task).budget_id) and try_holding_pool((v_due.task).stock_id) then
-            perform complete_task(v_due.task, lock_user((v_due.holder).user_ref), v_standing, null, null);
+            perform complete_total(v_due.task, lock_user((v_due.holder).user_ref), v_standing, v_now);
         else
             -- Waiting for the budget would hold up every user of the batch.
             perform recheck_total(v_due.task, (v_due.holder).id, v_due.last_day, v_now + '1 second');
         end if;
     end loop;
+end;
+$$;
+
+-- The freezes that keep the user's streak right now are set aside meanwhile. A late day could otherwise spend them
+-- on an older gap, and reporting it would end the streak.
+create or replace function earnest_private.complete_total(
+    p_task earnest_private.tasks,
+    p_user earnest_private.users,
+    p_standing earnest_private.task_standing,
+    p_now timestamptz
+)
+returns void
+language plpgsql
+as $$
+declare
+    v_today date := local_day(p_user, p_now);
+    v_last task_completions;
+begin
+    if p_standing.is_late then
+        select * into v_last from last_completion(p_task.id, p_user.id, 'infinity');
+        perform use_freezes(p_user, v_last, v_today) where current_streak(p_user, v_last, v_today) > 0;
+    end if;
+    perform complete_task(p_task, p_user, p_standing, null, null);
+    if p_standing.is_late then
+        update streak_freezes f set used_on = null
+        where f.user_id = p_user.id and f.task_id = p_task.id and f.used_on > v_last.period;
+    end if;
 end;
 $$;
 

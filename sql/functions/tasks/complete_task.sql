@@ -13,9 +13,12 @@ language plpgsql
 as $$
 declare
     v_completion task_completions := next_completion(p_task, p_user, p_standing);
+    v_is_milestone boolean := p_task.streak_bonuses is not null and v_completion.turn = 1
+        and has_bonus(p_task, v_completion.streak);
     v_posting earnest.posting;
 begin
-    if p_task.streak_bonuses is not null and has_bonus(p_task, v_completion.streak) then
+    -- A bonus is a second draw on the budget. A late day may earn one too, but on arrivals, whose pools have one shard.
+    if v_is_milestone then
         perform hold_pool(p_task.budget_id);
     end if;
     v_posting := pay_reward(
@@ -43,7 +46,7 @@ begin
             'attempt_id', p_attempt.public_id
         ), case v_posting.state when 'pending' then 'task_pending' else 'task_paid' end);
     end if;
-    if p_task.streak_bonuses is not null then
+    if v_is_milestone or (p_standing.is_late and p_task.streak_bonuses is not null) then
         perform pay_milestones(p_task, p_user, v_completion.period);
     end if;
     if p_task.unlocks_arrivals and p_standing.completions = 0 then

@@ -40,8 +40,50 @@ from (values
     ($$'t', 'PTS', 5, arrival_kind => 'k', min_total => 0$$, 'invalid_argument: min_total %'),
     ($$'t', 'PTS', 5, arrival_kind => 'k', min_total => 'NaN'$$, 'invalid_argument: min_total %'),
     ($$'t', 'PTS', 5, arrival_kind => 'k', late_days => 0$$, 'invalid_argument: late_days %'),
-    ($$'t', 'PTS', 5, starts_on => 'infinity'$$, 'invalid_argument: starts_on %')
+    ($$'t', 'PTS', 5, starts_on => 'infinity'$$, 'invalid_argument: starts_on %'),
+    ($$'t', null, 5$$, 'missing_argument: currency %'),
+    ($$'t', 'PTS', 5, ends_on => '-infinity'$$, 'invalid_argument: ends_on %'),
+    ($$'t', 'PTS', 5, starts_on => '2026-06-02', ends_on => '2026-06-01'$$, 'conflicting_arguments: ends_on %'),
+    ($$'t', 'PTS', 5, verified_by => 'magic'$$, 'invalid_argument: verified_by %'),
+    ($$'t', 'PTS', 5, description => repeat('x', 1001)$$, 'limit_exceeded: description %'),
+    ($$'t', 'PTS', 5, cooldown => '-1 second'$$, 'invalid_argument: cooldown %'),
+    ($$'t', 'PTS', 5, cooldown => '-1 year 360 days'$$, 'invalid_argument: cooldown %'),
+    ($$'t', 'PTS', 5, pending_for => '10 years 2 months'$$, 'invalid_argument: pending_for %'),
+    ($$'t', 'PTS', 5, pending_for => '178000000 years'$$, 'invalid_argument: pending_for %'),
+    ($$'t', 'PTS', 5, max_per_user => 0$$, 'invalid_argument: max_per_user %'),
+    ($$'t', 'PTS', 5, max_completions => 2147483647$$, 'invalid_argument: max_completions %'),
+    ($$'t', 'PTS', 5, max_per_window => 2$$, 'conflicting_arguments: % max_per_window'),
+    ($$'t', 'PTS', 5, 'unlimited', max_per_window => 1$$, 'conflicting_arguments: % max_per_window'),
+    ($$'t', 'PTS', 5, 'unlimited', arrival_kind => 'k'$$, 'conflicting_arguments: a task on arrivals %'),
+    ($$'t', 'PTS', 5, arrival_kind => 'k', cooldown => '1 hour'$$, 'conflicting_arguments: a task on arrivals %'),
+    ($$'t', 'PTS', 5, arrival_kind => 'k', measure => 'mean'$$, 'invalid_argument: measure %'),
+    ($$'t', 'PTS', 5, arrival_kind => 'k', verified_by => 'nothing'$$, 'conflicting_arguments: % arrival_kind'),
+    ($$'t', 'PTS', 5, requires => '{t}'$$, 'unknown_task: %'),
+    ($$'t', 'PTS', 5, requires => '{null}'$$, 'missing_argument: task %'),
+    ($$'t', 'PTS', 5, requires => array_fill('join'::text, '{101}')$$, 'limit_exceeded: requires %'),
+    ($$'t', 'PTS', 5, verified_by => 'link'$$, 'missing_argument: url %'),
+    ($$'t', 'PTS', 5, verified_by => 'link', url => 'ftp://example.org'$$, 'invalid_argument: url %'),
+    ($$'t', 'PTS', 5, min_time => '1 minute'$$, 'conflicting_arguments: % min_time'),
+    ($$'t', 'PTS', 5, verified_by => 'code'$$, 'missing_argument: secret %'),
+    ($$'t', 'PTS', 5, verified_by => 'code', secret => ' '$$, 'invalid_argument: secret %'),
+    ($$'t', 'PTS', 5, streak_bonuses => '[{"days": 2, "amount": 1}]'$$, 'conflicting_arguments: only a daily %')
 ) c (arguments, error);
+
+select throws_like(format($$ select earnest.create_task('t', 'PTS', 5, 'daily', streak_bonuses => %L) $$, bonuses),
+    error, format('the bonuses %s are refused', bonuses))
+from (values
+    ('{}', 'invalid_argument: streak_bonuses %'),
+    ('[null]', 'invalid_argument: each item %'),
+    ('[{"amount": 1}]', 'missing_argument: days %'),
+    ('[{"days": 2}]', '%: a bonus''s amount %'),
+    ('[{"days": 1.5, "amount": 1}]', 'invalid_argument: days %'),
+    ('[{"days": 1e30, "amount": 1}]', 'invalid_argument: days %'),
+    ('[{"days": 2, "amount": "NaN"}]', 'invalid_argument: amount %'),
+    ('[{"days": 2, "amount": 0.001}]', 'amount_too_precise: %'),
+    ('[{"days": 2, "freezes": 31}]', 'invalid_argument: freezes %'),
+    ('[{"days": 2, "prize": 1}]', 'unknown_field: %'),
+    ('[{"days": 2, "amount": 1}, {"days": 2.0, "freezes": 1}]', 'conflicting_arguments: %')
+) c (bonuses, error);
 
 select results_eq($$ select task collate "default" from earnest.list_tasks(page_size => 2) $$, array['capped', 'join'],
     'tasks are listed by name');
@@ -55,9 +97,9 @@ select throws_like('delete from earnest_private.tasks', 'append_only: %', 'not e
 select has_index('earnest_private', relation, name, columns::name[], name || ' covers ' || columns)
     || e'\n' || index_is_unique('earnest_private', relation, name)
 from (values
-    ('task_attempts', 'uq_task_attempts_active', '{task_id, user_id}'),
+    ('task_attempts', 'uq_task_attempts_active', '{user_id, task_id}'),
     ('task_completions', 'uq_task_completions_attempt', '{attempt_id}'),
-    ('task_completions', 'uq_task_completions_period', '{task_id, user_id, period}'),
+    ('task_completions', 'uq_task_completions_period', '{task_id, user_id, period, turn}'),
     ('task_completions', 'uq_task_completions_user_claim_key', '{user_id, claim_key_digest}')
 ) i (relation, name, columns);
 

@@ -30,21 +30,25 @@ from (values
     ('an attempt at another task', 'update task_attempts set task_id = -1', '{wrong_completion}'),
     ('a reward paid to another user',
         'update task_attempts set user_id = -user_id; update task_completions set user_id = -user_id',
-        '{wrong_completion}'),
+        '{missing_reward}'),
     ('a completion that points at a plain grant',
         $$ update task_completions
            set transaction_public_id = (select id from earnest.transactions where kind = 'grant')
-           where task_id = (select id from tasks where name = 'free') $$, '{unearned_reward, wrong_completion}'),
+           where task_id = (select id from tasks where name = 'free') $$, '{missing_reward, unearned_reward}'),
     ('a reward without its completion',
         $$ delete from task_completions where task_id = (select id from tasks where name = 'free') $$,
         '{unearned_reward}'),
-    ('a budget that grew back', 'update task_budget_shards set rewards_left = rewards_left + 1', '{wrong_budget}'),
-    ('a budget that leaked', 'update task_budget_shards set rewards_left = 0', '{wrong_budget}'),
-    ('a budget that is gone', 'delete from task_budget_shards', '{wrong_budget}'),
+    ('a miscounted completion', 'update task_completions set tally = 2', '{wrong_tally}'),
+    ('a budget that grew back', 'update pool_shards set remaining = remaining + 1', '{wrong_pool}'),
+    ('a budget that leaked', 'update pool_shards set remaining = 0', '{wrong_pool}'),
+    ('a budget that is gone', 'delete from pool_shards', '{wrong_pool}'),
+    ('a budget that no claim draws on', 'update tasks set budget_id = null', '{wrong_pool}'),
+    ('a budget that is smaller than its pool', $$ update tasks set budget = 6 where name = 'capped' $$, '{wrong_pool}'),
     ('an overspent budget',
         $$ update tasks set budget = 2 where name = 'capped';
-           update task_budget_shards set rewards_left = -rewards_left $$,
-        '{wrong_budget}')
+           update pools set size = 2;
+           update pool_shards set remaining = case shard when 1 then -3 else 0 end $$,
+        '{wrong_pool}')
 ) c (what, damage, problems);
 
 select * from finish();
