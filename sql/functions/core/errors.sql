@@ -130,7 +130,19 @@ values
     ('broadcast_exists', 'EA714', 409, 'the broadcast %L already exists',
         'Change its text with save_template, or choose another name.'),
     ('wrong_broadcast_state', 'EA715', 409, 'the broadcast %L is %s',
-        'A draft is started; a scheduled or sending one is paused; a paused one is resumed.');
+        'A draft is started; a scheduled or sending one is paused; a paused one is resumed.'),
+    -- EA8: moving in
+    ('import_conflict', 'EA801', 409, 'the %s of %L is already %L, not %L',
+        'An import replaces nothing, not even an earlier row of its own. Correct the row, or leave it out.'),
+    ('referral_code_taken', 'EA802', 409, 'the referral code %L belongs to another user', 'A code has one owner.'),
+    ('circular_import', 'EA803', 409, '%L, if referred by %L, would be among their own referrers',
+        'Leave out one referral of the circle.'),
+    ('future_history', 'EA804', 422, '%s %L is in the future',
+        'Check the order of day and month, and the time zone. That of a user who has none is UTC.'),
+    ('imported_debt', 'EA805', 422, 'the opening balance of %L is below zero: %s',
+        'A debt cannot be imported. Make it 0, or leave the row out.'),
+    ('erased_debtor', 'EA806', 409, 'the Telegram id %s was that of an erased user, who is in debt',
+        'Leave it out, and set it with upsert_user, which brings the debt along.');
 
 comment on view earnest.errors is
     'Every refusal. Its message reads "name: text", and for an item of a batch "name: item N: text".';

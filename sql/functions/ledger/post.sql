@@ -1,5 +1,6 @@
 -- The one routine that moves money. The caller has locked the users and then opened their wallets.
 -- Callers' keys are in the namespace 'caller'; each domain posts in one of its own.
+-- Only an import turns p_announce off. No public argument or setting may reach it, or a caller could hide a posting.
 create or replace function earnest_private.post(
     p_kind earnest_private.transaction_kind,
     p_namespace text,
@@ -13,7 +14,8 @@ create or replace function earnest_private.post(
     p_metadata jsonb default null,
     p_pending boolean default false,
     p_original_id bigint default null,
-    p_clawback boolean default false
+    p_clawback boolean default false,
+    p_announce boolean default true
 )
 returns earnest.posting
 language plpgsql
@@ -75,7 +77,7 @@ begin
         select v_id, v_now, e.*
         from entries_of(p_from.account_id, p_from.balance, p_to.account_id, p_to.balance, v_amount) e;
     end if;
-    if may_have_subscribers() then
+    if may_have_subscribers() and p_announce then
         perform announce_transaction(v_id);
     end if;
 

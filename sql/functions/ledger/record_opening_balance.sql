@@ -18,16 +18,23 @@ declare
         reason, reference, memo, metadata
     );
 begin
-    if not v_posting.replayed then
-        update wallet_accounts a set opening_transaction_id = (find_transaction(v_posting.id)).id
-        where a.id = v_wallet.account_id and a.opening_transaction_id is null;
-        if not found then
-            perform fail('opening_balance_exists', user_ref, currency);
-        end if;
-    end if;
+    perform mark_opening(v_wallet, v_posting) where not v_posting.replayed;
     return v_posting;
 end;
 $$;
 
 comment on function earnest.record_opening_balance is
     'Brings over what a user held in another system, once per user and currency. It does not count as earnings.';
+
+create or replace function earnest_private.mark_opening(p_wallet earnest_private.wallet, p_posting earnest.posting)
+returns void
+language plpgsql
+as $$
+begin
+    update wallet_accounts a set opening_transaction_id = (find_transaction(p_posting.id)).id
+    where a.id = p_wallet.account_id and a.opening_transaction_id is null;
+    if not found then
+        perform fail('opening_balance_exists', p_wallet.user_ref, p_wallet.currency);
+    end if;
+end;
+$$;
