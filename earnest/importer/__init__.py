@@ -1,1 +1,1 @@
-"""`earnest import`: turns a file's spellings into samples, and leaves every judgement of them to the database."""
+"""`earnest import`: turns a file's spellings into items of a batch, and leaves every judgement to the database."""

@@ -1,13 +1,15 @@
-"""Which of a file's columns holds which field of a sample."""
+"""Which of a file's columns holds which field."""
 
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import compress
 
+from earnest.importer.layouts import SAMPLES
 from earnest.importer.options import Options
 from earnest.importer.problems import BadCell, BadLine, quote
 
-FLAGS = {
+_SAMPLE_FLAGS = {
     "user": "--user-column",
     "occurred_at": "--time-column",
     "kind": "--kind-column",
@@ -15,7 +17,6 @@ FLAGS = {
     "ref": "--ref-column",
     "source": "--source-column",
 }
-REQUIRED = ("user", "occurred_at", "kind")
 _MOST_LISTED = 30
 _DIGITS_TO_ZERO = str.maketrans("123456789", "0" * 9)
 
@@ -42,6 +43,9 @@ class Column:
             raise self.fault(self.cells[len(converted)], str(problem)) from None
         return converted
 
+    def without_blanks(self) -> "Column":
+        return Column(self.name, list(filter(None, self.cells)), list(compress(self.lines, self.cells)))
+
     def line_of(self, cell: str) -> int:
         return self.lines[self.cells.index(cell)]
 
@@ -54,37 +58,36 @@ class Table:
     """Some rows of the file, by field. Both formats are read into this."""
 
     columns: dict[str, Column]
+    lines: Sequence[int]
     ignored: list[str]
     bytes_read: int
     values_left_out: int = 0
 
 
-def _named_columns(options: Options) -> dict[str, str]:
-    """The fields for which the user named a column."""
-    names = {
-        "user": options.user_column,
-        "occurred_at": options.time_column,
-        "kind": options.kind_column,
-        "value": options.value_column,
-        "ref": options.ref_column,
-        "source": options.source_column,
-    }
-    return {field: name for field, name in names.items() if name is not None}
-
-
-def _wanted_columns(options: Options) -> dict[str, str]:
+def wanted_columns(options: Options) -> dict[str, str]:
     """The name to look for, for each field that may come from the file."""
-    named = _named_columns(options)
-    fixed = {"kind": options.kind, "source": options.source}
+    named, fixed = options.named_columns(), options.fixed_values()
     taken = set(map(plain_name, named.values()))
-    defaults = (field for field in FLAGS if fixed.get(field) is None)
-    return {field: field for field in defaults if field in REQUIRED or plain_name(field) not in taken} | named
+    return {
+        name: name
+        for name, field in options.layout.fields.items()
+        if name not in fixed and (field.required or plain_name(name) not in taken)
+    } | named
 
 
 def needed_columns(options: Options) -> dict[str, str]:
     """The wanted columns without which the file is refused."""
-    needed = {*REQUIRED, *_named_columns(options), *(() if options.blank_value is None else ("value",))}
-    return {field: name for field, name in _wanted_columns(options).items() if field in needed}
+    asked_for = {*options.named_columns(), *(() if options.blank_value is None else ("value",))}
+    fields = options.layout.fields
+    return {
+        field: name for field, name in wanted_columns(options).items() if fields[field].required or field in asked_for
+    }
+
+
+def flag_for(field: str, options: Options) -> str:
+    """How to say which column holds the field."""
+    flag = _SAMPLE_FLAGS[field] if options.layout is SAMPLES else f"--column {options.layout.name}.{field}=NAME"
+    return f"{flag} (or --{field}, one for all rows)" if field in ("kind", "currency", "task") else flag
 
 
 def plain_name(name: str) -> str:
@@ -96,7 +99,7 @@ def match_columns(names: Sequence[str], options: Options, line: int) -> dict[str
     """The position among `names` of each field that has one."""
     plain_names = list(map(plain_name, names))
     positions = {}
-    for field, wanted in _wanted_columns(options).items():
+    for field, wanted in wanted_columns(options).items():
         found = [position for position, name in enumerate(plain_names) if name == plain_name(wanted)]
         if len(found) > 1:
             rivals = list_names([names[position] for position in found])
@@ -108,8 +111,8 @@ def match_columns(names: Sequence[str], options: Options, line: int) -> dict[str
 
 def missing_columns(fields: Sequence[str], names: Sequence[str], options: Options, line: int) -> BadLine:
     """Names every flag that is needed, so that one more try is enough."""
-    wanted = _wanted_columns(options)
-    flags = ("--kind-column (or --kind, one for all rows)" if field == "kind" else FLAGS[field] for field in fields)
+    wanted = wanted_columns(options)
+    flags = (flag_for(field, options) for field in fields)
     return BadLine(
         line,
         f"found no column named {list_names([wanted[field] for field in fields])} among {list_names(names)}. "

@@ -37,7 +37,7 @@ class CsvFile:
                 field: Column(names[position], list(map(str.strip, map(itemgetter(position), rows))), lines)
                 for field, position in self._positions.items()
             }
-            yield Table(columns, ignored, bytes_read)
+            yield Table(columns, lines, ignored, bytes_read)
 
     def _filled_rows(self) -> Iterator[tuple[Rows, list[int], int]]:
         """For each block, its rows that are not empty, the lines they start on, and how far the file is read."""

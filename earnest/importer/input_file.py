@@ -59,7 +59,7 @@ class InputFile:
             except UnicodeError as error:
                 raise _undecodable(error, line, self.encoding) from None
             lines = io.StringIO(text + "\n" if ended and text and text[-1] != "\n" else text).readlines()
-            require_short_row(lines[:1], line, "Each sample needs a line of its own.")
+            require_short_row(lines[:1], line, "Each row needs a line of its own.")
             unfinished = lines.pop() if lines and lines[-1][-1] != "\n" else ""
             if lines:
                 yield Block(lines, line, offset)

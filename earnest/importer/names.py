@@ -1,14 +1,15 @@
-"""Checks users, kinds, refs and sources for damage. An id is never respelled: the same bytes over HTTP must match."""
+"""Checks ids and other names for damage. An id is never respelled: the same bytes over HTTP must match."""
 
 import re
 import unicodedata
 from collections.abc import Sequence
 
-from earnest.importer.columns import REQUIRED, Column
+from earnest.importer.columns import Column
+from earnest.importer.layouts import Field
 from earnest.importer.problems import EMPTY, quote
 
 _ROUNDED = r"\d(?:[.,]\d+)?[Ee]\+\d+"
-_MANGLED = {"user": re.compile(rf"{_ROUNDED}|\d+[.,]0+"), "ref": re.compile(_ROUNDED)}
+_MANGLED = {"id": re.compile(rf"{_ROUNDED}|\d+[.,]0+"), "ref": re.compile(_ROUNDED)}
 _MOST_KINDS_COMPARED = 10_000
 
 
@@ -17,18 +18,18 @@ class Names:
         self.first_decomposed_line: int | None = None
         self._kinds: dict[str, tuple[str, int]] = {}
 
-    def read(self, field: str, column: Column) -> Sequence[str | None]:
+    def read(self, field: Field, column: Column) -> Sequence[str | None]:
         cells = column.cells
         joined = "\n".join(cells)
-        if field in REQUIRED and not all(cells):
+        if field.filled and not all(cells):
             raise column.fault("", EMPTY)
-        # PostgreSQL cannot receive this one character, so it could not name the sample that has it.
+        # PostgreSQL cannot receive this one character, so it could not name the item that has it.
         if "\0" in joined:
             raise column.fault(next(cell for cell in cells if "\0" in cell), "contains a NUL character.")
-        if field in _MANGLED and any(mark in joined for mark in "+.,"):
-            for cell in filter(_MANGLED[field].fullmatch, cells):
+        if field.form in _MANGLED and any(mark in joined for mark in "+.,"):
+            for cell in filter(_MANGLED[field.form].fullmatch, cells):
                 raise column.fault(cell, "is an id that was turned into a number. Export that column as text.")
-        if field == "kind":
+        if field.form == "kind":
             cells = cells if _is_composed(joined) else [unicodedata.normalize("NFC", cell) for cell in cells]
             self._require_one_spelling(Column(column.name, cells, column.lines))
         elif self.first_decomposed_line is None and not _is_composed(joined):

@@ -1,5 +1,8 @@
 """How a fault in the file is told."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from earnest.errors import EarnestError
 
 EMPTY = "is empty. Fill it in, or delete the row if it is a total or a note."
@@ -13,6 +16,15 @@ class BadLine(EarnestError):
 
 class BadCell(Exception):
     """The rest of a sentence that starts with the cell's column and text, raised where the line is not known."""
+
+
+@contextmanager
+def blaming(file: str | None) -> Iterator[None]:
+    """Puts the file's name before any fault."""
+    try:
+        yield
+    except EarnestError as error:
+        raise (EarnestError(f"{file}: {error}") if file else error) from None
 
 
 def quote(text: str) -> str:

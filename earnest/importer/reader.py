@@ -1,10 +1,11 @@
-"""Turns a file into chunks of samples, in the form that `earnest.record_arrivals` takes."""
+"""Turns a file into chunks of items, in the form that the database's batch functions take."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice, repeat
+from typing import Any
 
 import msgspec
 
@@ -19,23 +20,15 @@ from earnest.importer.times import Times
 from earnest.importer.values import Values
 
 _MOST_IGNORED_COLUMNS = 1_000
-_CHUNK_SAMPLES = 10_000
+CHUNK_ITEMS = 10_000
 _CHUNK_BYTES = 4_000_000
 """Of the file. A chunk of wide rows is sent before it is full."""
 
 
-class Sample(msgspec.Struct, omit_defaults=True, gc=False):
-    user: str
-    kind: str
-    occurred_at: str
-    value: str | None = None
-    ref: str | None = None
-    source: str | None = None
-
-
 @dataclass(frozen=True)
 class Chunk:
-    samples: list[Sample]
+    items: list[Any]
+    """Each has its layout's fields as attributes."""
     lines: Sequence[int]
     bytes_read: int
 
@@ -44,28 +37,32 @@ class Reader:
     """One reading of a file, and what was learned about it on the way."""
 
     def __init__(self, file: InputFile, options: Options) -> None:
-        self._options = options
+        self._fields = options.layout.fields
+        self._fixed = options.fixed_values()
         self._format = _open_format(file, options)
-        self._times = Times(options.day_first, partial(self._look_ahead, "occurred_at"))
-        self._values = Values(options, self._format.point_is_decimal, partial(self._look_ahead, "value"))
+        self._item = msgspec.defstruct(
+            "Item", [(name, str | None, None) for name in self._fields], omit_defaults=True, gc=False
+        )
+        self._times = Times(options.day_first, partial(self._look_ahead, "time"))
+        self._values = Values(options, self._format.point_is_decimal, partial(self._look_ahead, "number"))
         self._names = Names()
         self._current: list[Table] = []
         self._ignored: list[str] = []
         self._valueless = 0
 
     def chunks(self) -> Iterator[Chunk]:
-        samples: list[Sample] = []
+        items: list[Any] = []
         lines: list[int] = []
         bytes_sent = 0
         for table in self._format.tables():
-            samples += self._read_table(table)
-            lines += table.columns["user"].lines
-            while len(samples) >= _CHUNK_SAMPLES or table.bytes_read - bytes_sent > _CHUNK_BYTES:
+            items += self._read_table(table)
+            lines += table.lines
+            while len(items) >= CHUNK_ITEMS or table.bytes_read - bytes_sent > _CHUNK_BYTES:
                 bytes_sent = table.bytes_read
-                yield Chunk(samples[:_CHUNK_SAMPLES], lines[:_CHUNK_SAMPLES], bytes_sent)
-                del samples[:_CHUNK_SAMPLES], lines[:_CHUNK_SAMPLES]
-        if samples:
-            yield Chunk(samples, lines, table.bytes_read)
+                yield Chunk(items[:CHUNK_ITEMS], lines[:CHUNK_ITEMS], bytes_sent)
+                del items[:CHUNK_ITEMS], lines[:CHUNK_ITEMS]
+        if items:
+            yield Chunk(items, lines, table.bytes_read)
 
     def notes(self) -> Iterator[str]:
         """Whatever was decided, assumed or passed over, so that a misreading shows."""
@@ -81,24 +78,29 @@ class Reader:
         if line := self._names.first_decomposed_line:
             yield f"Kept names whose accents are separate characters (not NFC) as they are, first on line {line}."
 
-    def _read_table(self, table: Table) -> Iterator[Sample]:
+    def _read_table(self, table: Table) -> Iterator[Any]:
         self._current = [table]
-        self._valueless += table.values_left_out if "value" in table.columns else len(table.columns["user"].lines)
+        if "value" in self._fields:
+            self._valueless += table.values_left_out if "value" in table.columns else len(table.lines)
         self._ignored = list(islice(dict.fromkeys(self._ignored + table.ignored), _MOST_IGNORED_COLUMNS))
-        return map(Sample, *(self._read_field(field, table.columns.get(field)) for field in Sample.__struct_fields__))
+        return map(self._item, *(self._read_field(name, table) for name in self._fields))
 
-    def _read_field(self, field: str, column: Column | None) -> Iterable[str | None]:
+    def _read_field(self, name: str, table: Table) -> Iterable[str | None]:
+        field, column = self._fields[name], table.columns.get(name)
         if column is None:
-            return repeat({"kind": self._options.kind, "source": self._options.source}.get(field))
-        if field == "occurred_at":
-            return self._times.read(column)
-        if field == "value":
-            return self._values.read(column)
-        return self._names.read(field, column)
+            return repeat(self._fixed.get(name), len(table.lines))
+        if field.form not in ("time", "number"):
+            return self._names.read(field, column)
+        read = self._times.read if field.form == "time" else self._values.read
+        if field.filled or all(column.cells):
+            return read(column)
+        meanings = iter(read(column.without_blanks()) if any(column.cells) else ())
+        return [next(meanings) if cell else None for cell in column.cells]
 
-    def _look_ahead(self, field: str) -> Iterator[Column]:
+    def _look_ahead(self, form: str) -> Iterator[Column]:
         """The rows at hand come first: when they decide, the file is not read again."""
-        return (table.columns[field] for table in chain(self._current, self._format.tables()) if field in table.columns)
+        for table in chain(self._current, self._format.tables()):
+            yield from (column for name, column in table.columns.items() if self._fields[name].form == form)
 
 
 def _open_format(file: InputFile, options: Options) -> CsvFile | JsonLinesFile:

@@ -42,7 +42,7 @@ def read(content, **flags):
 
 
 def samples(content, **flags):
-    return [sample for chunk in read(content, **flags)[0] for sample in chunk.samples]
+    return [sample for chunk in read(content, **flags)[0] for sample in chunk.items]
 
 
 def meanings(content, **flags):
@@ -194,7 +194,7 @@ def test_a_json_key_may_first_appear_late_in_the_file():
 
 def test_separate_accents_are_joined_in_a_kind_and_pointed_out_in_an_id():
     (chunk,), notes = read(json_lines({"kind": "cafe\u0301"}, {"kind": "caf\xe9", "user": "Jose\u0301"}))
-    assert [(sample.user, sample.kind) for sample in chunk.samples] == [("ann", "caf\xe9"), ("Jose\u0301", "caf\xe9")]
+    assert [(sample.user, sample.kind) for sample in chunk.items] == [("ann", "caf\xe9"), ("Jose\u0301", "caf\xe9")]
     assert "(not NFC) as they are, first on line 2." in notes[-1]
 
 
@@ -207,7 +207,7 @@ REFUSED = [
     ("user,kind,occurred_at\nann,steps,2024-01-13\n" + HEADER + ROW, {}, "line 3: the row has 4 cells"),
     (HEADER + ROW + "ann,steps,2024-01-13,1,234\n", {}, "line 3: the row has 5 cells, but the header has 4"),
     (HEADER + ROW + "ann,steps", {}, "line 3: the row has 2 cells"),
-    (HEADER + ROW + "Total,,,5\n", {}, "line 3: kind is empty"),
+    (HEADER + ROW + "Total,,,5\n", {}, "line 3: occurred_at is empty"),
     (HEADER + '"ann,steps,2024-01-13,5\n' + ROW, {}, "line 2: a quote is opened and never closed"),
     (HEADER + ROW + '"ann,steps,2024-01-13,5\n"bob",steps,2024-01-13,5\n', {}, "line 3: a quote is not closed"),
     (HEADER + ROW + ROW.replace("ann", "a\0"), {}, "line 3: user 'a\\x00' contains a NUL"),
@@ -267,7 +267,7 @@ def test_memory_does_not_grow_with_the_file(rows, ref):
     tracemalloc.start()
     try:
         with open_input(stream, "utf-8") as file:
-            sizes = [len(chunk.samples) for chunk in Reader(file, Options()).chunks()]
+            sizes = [len(chunk.items) for chunk in Reader(file, Options()).chunks()]
         _, peak = tracemalloc.get_traced_memory()
     finally:
         tracemalloc.stop()
