@@ -50,8 +50,8 @@ create table referrals (
 );
 comment on column referrals.after_transaction_id is 'The ledger''s last transaction when the referee joined.';
 create unique index uq_referrals_referee on referrals (referee_id);
--- For list_referrals(), of one referrer and of those that are held.
-create index idx_referrals_referrer on referrals (referrer_id, id);
+-- For referral_summary() and list_referrals(), and for list_held_referrals().
+create index idx_referrals_referrer on referrals (referrer_id, id) include (status);
 create index idx_referrals_held on referrals (id) where status = 'held';
 create unique index uq_referrals_public_id on referrals (public_id);
 
@@ -86,6 +86,14 @@ comment on column referral_rewards.cause_id is 'The referral for a bonus; the re
 create index idx_referral_rewards_referral_status on referral_rewards (referral_id, status, created_at);
 create unique index uq_referral_rewards_ledger_tx on referral_rewards (transaction_public_id)
     where transaction_public_id is not null;
+
+create table referral_earnings (
+    user_id bigint not null,
+    currency text collate "C" not null,
+    earned numeric not null,
+    primary key (user_id, currency)
+) with (fillfactor = 70);
+comment on table referral_earnings is 'The sum of a referrer''s paid referral_rewards. The user''s lock guards it.';
 
 create table referral_status_history (
     id bigint generated always as identity,

@@ -11,7 +11,7 @@ begin
     perform lock_holders(v_referral.referee_id, v_referral.referrer_id);
     v_referral := referral_of(v_referral.referee_id);
     if v_referral.status = 'pending' then
-        perform activate(v_referral, current_policy(), last_transaction_id());
+        perform activate(v_referral, current_policy(), last_transaction_id(), clock());
     end if;
     return describe_referral(v_referral.public_id);
 end;
@@ -21,11 +21,13 @@ comment on function earnest.activate_referral is
     'The back end''s word that a referred user has met the condition, whichever the policy names. The referral pays '
     'or is held for review. Repeating the call changes nothing.';
 
--- The caller holds both sides of a pending referral.
+-- The caller holds both sides of a pending referral. p_met_at is when the referee acted: a pending period or a slow
+-- worker must not make them look patient.
 create or replace function earnest_private.activate(
     p_referral earnest_private.referrals,
     p_policy earnest_private.referral_policy,
-    p_after_transaction_id bigint
+    p_after_transaction_id bigint,
+    p_met_at timestamptz
 )
 returns void
 language plpgsql
@@ -40,10 +42,12 @@ begin
     select * into v_referrer from users u where u.id = p_referral.referrer_id;
     v_suspicion := case
         when coalesce(v_referee.suspended_at, v_referrer.suspended_at) is not null then 'one of the two is suspended'
-        when v_now < p_referral.created_at + p_policy.min_time then 'it qualified within min_time of joining'
-        when has_referred(v_referrer.id, p_policy.max_per_hour, v_now - '1 hour'::interval)
+        -- A Telegram account that is linked after joining may show that they were not new after all.
+        when v_referee.former_ids <> '{}' then 'the referee has been here before'
+        when p_met_at < p_referral.created_at + p_policy.min_time then 'it qualified within min_time of joining'
+        when has_referred(v_referrer, p_policy.max_per_hour, v_now - '1 hour'::interval)
             then 'the referrer is past max_per_hour'
-        when has_referred(v_referrer.id, p_policy.max_per_day, v_now - '24 hours'::interval)
+        when has_referred(v_referrer, p_policy.max_per_day, v_now - '24 hours'::interval)
             then 'the referrer is past max_per_day'
     end;
     insert into referral_activations (referral_id, referrer_id, created_at, after_transaction_id)
@@ -57,13 +61,18 @@ begin
 end;
 $$;
 
--- Whether so many of a user's referrals have qualified since then.
-create or replace function earnest_private.has_referred(p_user_id bigint, p_count integer, p_since timestamptz)
+-- Whether so many referrals of a user, or of their former selves, have qualified since then.
+create or replace function earnest_private.has_referred(
+    p_user earnest_private.users,
+    p_count integer,
+    p_since timestamptz
+)
 returns boolean
 language plpgsql stable strict
 as $$
 begin
-    perform from referral_activations a where a.referrer_id = p_user_id and a.created_at > p_since
+    perform from referral_activations a
+    where a.referrer_id = any (p_user.former_ids || p_user.id) and a.created_at > p_since
     offset p_count - 1 limit 1;
     return found;
 end;
@@ -120,6 +129,10 @@ begin
         case when v_posting.id is null then 'unpaid'::referral_reward_status else 'paid' end,
         p_policy.currency, p_amount, v_posting.id, p_policy.budget_id, clock()
     );
+    if v_posting.id is not null and p_level > 0 then
+        insert into referral_earnings as e (user_id, currency, earned) values (p_user.id, p_policy.currency, p_amount)
+        on conflict (user_id, currency) do update set earned = e.earned + excluded.earned;
+    end if;
 
     -- A notice for each commission would flood whoever has many referees.
     if v_posting.id is not null and has_audience(p_user) then

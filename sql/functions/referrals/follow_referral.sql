@@ -18,9 +18,11 @@ declare
     v_met_by bigint;
 begin
     if v_reward.state = 'pending' then
-        return greatest(
-            shortly(), (select p.available_at from pending_postings p where p.transaction_id = v_reward.id)
-        );
+        -- A posting that was set aside has no time.
+        return greatest(shortly(), (
+            select coalesce(p.available_at, clock() + '1 minute'::interval)
+            from pending_postings p where p.transaction_id = v_reward.id
+        ));
     end if;
 
     if v_referral.status = 'pending' and condition_met_by(v_referral, v_policy) is not null then
@@ -30,7 +32,11 @@ begin
         -- Asked again under the locks: the reward may just have been taken back, or the referral rejected.
         v_referral := referral_of(p_news.user_id);
         v_met_by := condition_met_by(v_referral, v_policy);
-        perform activate(v_referral, v_policy, v_met_by) where v_referral.status = 'pending' and v_met_by is not null;
+        perform activate(v_referral, v_policy, v_met_by, coalesce((
+            select t.created_at from ledger_transactions t
+            where t.id = v_met_by and v_met_by > v_referral.after_transaction_id
+        ), v_referral.created_at))
+        where v_referral.status = 'pending' and v_met_by is not null;
     end if;
 
     if v_reward.state is distinct from 'posted' or v_policy.commission_percents is null

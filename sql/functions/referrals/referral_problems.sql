@@ -15,11 +15,51 @@ where (
 ) is not true
 
 union all
-select 'wrong_referral_reward', 'transaction ' || t.public_id,
-    format('it is %s and recorded as %s; its referral is %s, and its cause %s', t.state, w.status, r.status, c.state)
+-- Walks down from everyone who has no referrer. What that never reaches is in a cycle, or hangs from one.
+select 'circular_referral', 'referral ' || c.public_id, 'its chain of referrers has no end'
+from (
+    with recursive rooted as (
+        select r.public_id, r.referee_id from earnest_private.referrals r
+        where not exists (select from earnest_private.referrals above where above.referee_id = r.referrer_id)
+        union
+        select r.public_id, r.referee_id from rooted above
+        cross join lateral (select * from earnest_private.referrals r where r.referrer_id = above.referee_id offset 0) r
+    )
+    select r.public_id from earnest_private.referrals r except select d.public_id from rooted d
+) c
+
+union all
+select 'wrong_referral_reward', format('level %s of %s', w.level, w.cause_id),
+    format('it is %s and recorded as %s; its referral is %s, and its cause %s', coalesce(t.state::text, 'not posted'),
+        w.status, coalesce(r.status::text, 'gone'), coalesce(c.state || ' ' || c.kind, 'no reward'))
 from earnest_private.referral_rewards w
-join earnest_private.ledger_transactions t on t.public_id = w.transaction_public_id
+left join earnest_private.ledger_transactions t on t.public_id = w.transaction_public_id
 left join earnest_private.referrals r on r.id = w.referral_id
 left join earnest_private.ledger_transactions c on c.public_id = w.cause_id
-where t.amount <> w.amount or (w.status = 'paid') <> (t.state in ('pending', 'posted'))
-    or (w.status = 'paid' and (r.status <> 'active' or c.state <> 'posted'));
+left join earnest_private.referral_rewards below on below.cause_id = w.cause_id and below.level = w.level - 1
+left join earnest_private.referrals b on b.id = below.referral_id
+left join earnest_private.referral_rewards first on first.cause_id = w.cause_id and first.level = 1
+left join earnest_private.referrals f on f.id = first.referral_id
+where (
+    w.status::text = case when t.id is null then 'unpaid' when t.state in ('pending', 'posted') then 'paid'
+        else 'taken_back' end
+    and coalesce(t.amount, w.amount) = w.amount
+    and (w.cause_id = r.public_id or earnest_private.is_earned(c.kind) and w.amount <= c.amount)
+    and (w.status <> 'paid' or r.status = 'active' and (w.cause_id = r.public_id or c.state = 'posted'))
+    -- A commission above the first level stands on every referral below it.
+    and (w.status <> 'paid' or w.level < 2 or b.status = 'active' and f.status = 'active')
+) is not true
+
+union all
+select 'wrong_referral_earnings', 'user ' || coalesce(u.user_ref, '#' || user_id),
+    format('%s %s is recorded, and %s was paid', coalesce(e.earned, 0), currency, coalesce(p.paid, 0))
+from earnest_private.referral_earnings e
+full join (
+    select r.referrer_id as user_id, w.currency, sum(w.amount) as paid
+    from earnest_private.referral_rewards w
+    join earnest_private.referrals r on r.id = w.referral_id
+    where w.status = 'paid' and w.level > 0
+    group by r.referrer_id, w.currency
+) p using (user_id, currency)
+left join earnest_private.users u on u.id = user_id
+where coalesce(e.earned, 0) <> coalesce(p.paid, 0);

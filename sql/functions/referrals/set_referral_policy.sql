@@ -38,6 +38,11 @@ begin
     if task is not null or 'task' = any (clear) then
         v_new.task_id := case when task is not null then (find_task(task)).id end;
     end if;
+    -- The old condition's term goes with it. One that this call gives stays, and is refused if it does not fit.
+    if v_new.activates_on <> v_old.activates_on then
+        v_new.task_id := case when task is not null then v_new.task_id end;
+        v_new.min_earned := min_earned;
+    end if;
     v_new := checked_policy(v_new);
     v_new.budget_id := resize_pool(
         'budget', case when v_new.currency = v_old.currency then v_old.budget_id end, v_old.budget, v_new.budget, 1, (
@@ -99,7 +104,7 @@ begin
         perform fail('conflicting_arguments', 'min_earned goes with activates_on "earnings", and task with "task"');
     elsif v_policy.commission_percents is not null and (
         array_ndims(v_policy.commission_percents) = 1 and cardinality(v_policy.commission_percents) <= 3
-        and 0 <= all (v_policy.commission_percents)
+        and 0 <= all (v_policy.commission_percents) and 100 >= all (v_policy.commission_percents)
         and (select sum(p) from unnest(v_policy.commission_percents) p) <= 100
     ) is not true then
         perform fail('invalid_argument', 'commission_percents', 'one to three numbers from 0 that sum to at most 100',

@@ -50,6 +50,7 @@ language plpgsql
 as $$
 declare
     v_reward ledger_transactions := lock_transaction(p_public_id);
+    v_user_id bigint := (select a.user_id from wallet_accounts a where a.id = v_reward.to_account_id);
 begin
     if v_reward.state = 'pending' then
         perform settle_pending(v_reward, 'voided');
@@ -60,13 +61,30 @@ begin
     end if;
 
     insert into clawbacks (transaction_id, reason, actor, created_at) values (v_reward.id, p_reason, actor(), clock());
-    update referral_rewards r set status = 'taken_back' where r.transaction_public_id = p_public_id;
-    perform announce('reward.taken_back', p_public_id::text, a.user_id, jsonb_build_object(
+    with taken as (
+        update referral_rewards r set status = 'taken_back' where r.transaction_public_id = p_public_id returning *
+    )
+    update referral_earnings e set earned = e.earned - t.amount
+    from taken t where t.level > 0 and e.user_id = v_user_id and e.currency = t.currency;
+
+    -- Commissions go as they came, without a notice: one rejection may take back thousands.
+    perform announce('reward.taken_back', p_public_id::text, v_user_id, jsonb_build_object(
         'user_ref', c.user_ref, 'transaction_id', c.id, 'kind', c.kind, 'currency', c.currency,
         'amount', c.amount::text, 'reason', c.reason
-    ), 'reward_taken_back')
-    from earnest.clawbacks c, wallet_accounts a
-    where c.id = p_public_id and a.id = v_reward.to_account_id;
+    ), case when v_reward.kind <> 'commission' then 'reward_taken_back' end)
+    from earnest.clawbacks c where c.id = p_public_id;
     return true;
 end;
+$$;
+
+-- The caller holds the user. A reward has caused no commission while it is pending, so nobody else is reached.
+create or replace function earnest_private.take_back_pending_rewards(p_user_id bigint, p_reason text)
+returns void
+language sql
+as $$
+    select undo_reward(t.public_id, p_reason)
+    from wallet_accounts a
+    join pending_postings p on p.account_id = a.id
+    join ledger_transactions t on t.id = p.transaction_id
+    where a.user_id = p_user_id and is_reward(t.kind);
 $$;

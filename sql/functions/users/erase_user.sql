@@ -19,6 +19,8 @@ begin
     -- An update that was being handled as the id was linked has left a stranger's event.
     perform adopt_events(v_user.id, v_user.telegram_id);
     perform delete_personal_rows(v_user.id);
+    -- Nobody can lift this suspension any more, so they would never be posted.
+    perform take_back_pending_rewards(v_user.id, 'erased while suspended') where v_user.suspended_at is not null;
 
     -- The deletes may have missed samples that were committed after the snapshot.
     if has_fixed_snapshot() then

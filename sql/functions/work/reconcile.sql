@@ -12,7 +12,9 @@ as $$
     union all
     select * from task_problems
     union all
-    select * from referral_problems;
+    select * from referral_problems
+    union all
+    select * from box_problems;
 $$;
 
 comment on function earnest.reconcile is

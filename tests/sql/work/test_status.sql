@@ -2,13 +2,16 @@ begin;
 select * from no_plan();
 
 select is_empty('select * from earnest.status where ok is not true', 'a new installation needs no attention');
-select set_eq('select section from earnest.status', array['version', 'functions', 'queue', 'set aside', 'effects', 'job'],
+select set_eq('select section from earnest.status',
+    array['version', 'functions', 'queue', 'set aside', 'effects', 'job'],
     'the status covers versions, edits, queues, rows set aside, effects and jobs');
 select bag_eq($$ select item from earnest.status where section = 'job' $$,
     'select name from earnest.steps where every is not null', 'each job has a line');
 select bag_eq('table earnest.queues',
     $$ select q, 0 as due, null::interval, 0 as scheduled, 0 as set_aside
-        from unnest('{arrivals, pending-postings, telegram-updates, reminders, outbox}'::text[]) q $$,
+        from unnest(
+            '{arrivals, pending-postings, memberships, referrals, telegram-updates, reminders, outbox}'::text[]
+        ) q $$,
     'an empty queue has a line too');
 
 select tests.set_clock('2026-06-10T12:00Z');
