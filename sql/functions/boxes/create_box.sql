@@ -29,7 +29,10 @@ begin
         insert into mystery_boxes (name, currency, cooldown, pending_for, budget, budget_id, seed, created_at)
         values (
             v_name, v_currency.code, v_cooldown, v_pending_for, v_budget,
-            resize_pool('budget', null, null, v_budget, 16), decode(random_secret(), 'hex'), clock()
+            resize_pool('budget', null, null, v_budget, 16, p_unit => (
+                select max(p.amount) from unnest(v_prizes) p where p.amount > 0 and p.amount <= v_budget
+            )),
+            decode(random_secret(), 'hex'), clock()
         )
         returning * into v_box;
         insert into mystery_box_prizes (box_id, place, label, amount, weight, stock, stock_id)

@@ -62,4 +62,11 @@ full join (
     group by r.referrer_id, w.currency
 ) p using (user_id, currency)
 left join earnest_private.users u on u.id = user_id
-where coalesce(e.earned, 0) <> coalesce(p.paid, 0);
+where coalesce(e.earned, 0) <> coalesce(p.paid, 0)
+
+-- The pool is smaller than the budget by what was paid before there was one.
+union all
+select 'wrong_pool', 'referral policy', format('its budget is %s, and its pool has a size of %s', y.budget, p.size)
+from earnest_private.referral_policy y
+left join earnest_private.pools p on p.id = y.budget_id
+where y.budget is not null and (p.size <= y.budget) is not true;

@@ -115,11 +115,12 @@ select referral_summary('cy')::text;
 select is(pg_temp.rewards_read(), before, 'it reads no commission, so it does not slow as they add up') from reads;
 
 -- Notices
-select upsert_user('cy', telegram_id => 7), reject_referral((get_referral('dee')).id);
-select is_empty('table outbox', 'commissions are taken back without a notice each');
+select upsert_user('cy', telegram_id => 7), tests.bot_ask(7, '/start')::text;
+select tests.earn('dee', 'odd')::text, tests.settle_rewards(), reject_referral((get_referral('dee')).id);
+select is(tests.bot_texts(), '{}', 'commissions come and go without a notice each');
 select tests.refer_in_turn('cy', 'hal')::text, tests.settle_rewards();
 select reject_referral((get_referral('hal')).id);
-select is((select count(*) from outbox), 2::bigint, 'a bonus comes and goes with one');
+select is(cardinality(tests.bot_texts()), 2, 'a bonus comes and goes with one');
 
 select * from finish();
 rollback;

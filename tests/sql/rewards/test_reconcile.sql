@@ -48,6 +48,8 @@ from (values
         'update pool_shards set remaining = 0 where pool_id in (select budget_id from mystery_boxes)'),
     ('a referral budget that grew back', 'wrong_pool',
         'update pool_shards set remaining = 1000 where pool_id in (select budget_id from referral_policy)'),
+    ('a referral budget without its pool', 'wrong_pool', 'update referral_policy set budget_id = null'),
+    ('a stock that is not its pool''s', 'wrong_pool', 'update mystery_box_prizes set stock = 1 where stock = 5'),
     ('a lost clawback', 'wrong_clawback', 'delete from clawbacks'),
     ('a clawback that took nothing', 'wrong_clawback',
         $$ insert into clawbacks select id, now(), null, 'x' from ledger_transactions where kind = 'box_prize' $$),
