@@ -237,3 +237,248 @@ def test_two_halves_of_a_total_pay_though_the_worker_comes_between_their_commits
     slow.execute("commit")
 
     assert (db.execute(STEP).fetchone(), paid(db, "walk")) == ((1,), 10)
+
+
+# Attempts
+
+START = "select id from earnest.start_task('ada', 'post')"
+
+
+@pytest.fixture
+def attempt_tasks(db):
+    db.execute("""
+        select earnest.create_task('post', 'PTS', 3, 'unlimited', verified_by => 'review');
+        select earnest.create_task('quiz', 'PTS', 3, verified_by => 'code', secret => 'word');
+    """)
+
+
+@pytest.fixture
+def reviews(db, attempt_tasks):
+    """The calls that approve and reject a proof that waits."""
+    [(proof,)] = db.execute("select attempt_id from earnest.claim_task('ada', 'post', 'k', 'look')")
+    return {verdict: f"select state from earnest.{verdict}_proof('{proof}')" for verdict in ("approve", "reject")}
+
+
+def guess(word):
+    return f"select * from earnest.claim_task('ada', 'quiz', '{word}', '{word}')"
+
+
+@every_isolation
+def test_racing_starts_share_one_attempt(connect, attempt_tasks, isolation):
+    outcomes = race(connect, [START] * 8, isolation, retry=True)
+    assert len({outcome.rows[0] for outcome in outcomes}) == 1
+
+
+@every_isolation
+def test_racing_guesses_are_five_in_all(connect, attempt_tasks, isolation):
+    outcomes = race(connect, map(guess, range(12)), isolation, retry=True)
+    assert Counter(o.error or o.rows[0].error for o in outcomes) == {"wrong_code": 5, "too_many_guesses": 7}
+
+
+@pytest.mark.parametrize("guarded", [True, False])
+def test_the_users_lock_keeps_a_sixth_guess_from_overtaking_the_fifth(connect, db, attempt_tasks, guarded):
+    for n in range(4):
+        db.execute(guess(n))
+    if not guarded:
+        remove_guard(db, "earnest.claim_task", "lock_user(", "find_user(")
+
+    assert overlap(connect, guess("fifth"), guess("word"))[1].error == ("too_many_guesses" if guarded else None)
+
+
+@every_isolation
+@pytest.mark.parametrize(
+    ("first", "second", "error", "amount"),
+    [
+        ("approve", "approve", None, 3),
+        ("approve", "reject", "not_in_review", 3),
+        ("reject", "approve", "not_in_review", 0),
+    ],
+)
+def test_of_two_reviewers_the_first_decides(connect, db, reviews, isolation, first, second, error, amount):
+    _, late = overlap(connect, reviews[first], reviews[second], isolation)
+
+    assert (late.waited, late.error) == (True, refusal(error, isolation))
+    assert paid(db, "post") == amount
+
+
+def test_a_proof_whose_user_is_being_erased_is_not_paid(connect, db, reviews):
+    _, late = overlap(connect, "select earnest.erase_user('ada')", reviews["approve"])
+    assert (late.waited, late.error, paid(db, "post")) == (True, "not_in_review", 0)
+
+
+@every_isolation
+def test_racing_grants_of_freezes_keep_to_their_limit(connect, isolation):
+    grants = [f"select earnest.grant_streak_freezes('ada', 'visit', 10, '{key}')" for key in range(5)]
+    assert Counter(o.error for o in race(connect, grants, isolation, retry=True)) == {None: 3, "limit_exceeded": 2}
+
+
+# Unique indexes: the user's lock makes a rival wait and look again, and the index stands behind it.
+
+
+def drop_index(db, name):
+    db.execute(f"alter table earnest_private.task_completions drop constraint if exists {name}")
+    db.execute(f"drop index if exists earnest_private.{name}")
+
+
+@pytest.mark.parametrize("indexed", [True, False])
+@pytest.mark.parametrize(
+    ("index", "function", "first", "second"),
+    [
+        ("uq_task_attempts_active", "start_task", START, START),
+        ("uq_task_completions_period", "claim_task", claim("ada", "visit"), claim("ada", "visit", "other")),
+        ("uq_task_completions_user_claim_key", "claim_task", claim("ada", "visit"), claim("ada", "last")),
+    ],
+    ids=["active", "period", "user_claim_key"],
+)
+def test_without_the_users_lock_only_an_index_stops_a_rival(
+    connect, db, attempt_tasks, index, function, first, second, indexed
+):
+    remove_guard(db, f"earnest.{function}", "lock_user(", "find_user(")
+    if not indexed:
+        drop_index(db, index)
+
+    _, late = overlap(connect, first, second)
+
+    assert index in late.message if indexed else late.error is None
+
+
+@pytest.mark.parametrize("indexed", [True, False])
+def test_without_their_locks_only_an_index_stops_a_second_reviewer(connect, db, reviews, indexed):
+    remove_guard(db, "earnest_private.take_for_review", "perform lock_holders(", "perform (")
+    # The second reviewer waits for the attempt's row, and then goes on as if it were still active.
+    remove_guard(db, "earnest.approve_proof", "v_attempt.state = 'active' and")
+    remove_guard(db, "earnest.approve_proof", "v_attempt.claim_key_digest", "null")
+    if not indexed:
+        drop_index(db, "uq_task_completions_attempt")
+        remove_guard(db, "earnest.approve_proof", "earnest.get_attempt(id)", "null")
+
+    _, late = overlap(connect, reviews["approve"], reviews["approve"])
+
+    assert "uq_task_completions_attempt" in late.message if indexed else late.error is None
+    assert paid(db, "post") == (3 if indexed else 6)
+
+
+# Limits under every kind of draw
+
+ONE_OF_TEN_PAID = """
+    select earnest.create_task('t', 'PTS', 3, budget => 30, max_completions => 10), tests.claim('bob', 't')
+"""
+
+
+@pytest.mark.parametrize(("amount", "budget"), [("100", "300"), ("0.01", "0.5")])
+def test_claims_skip_one_another_on_a_budget_of_few_or_small_rewards(connect, db, amount, budget):
+    db.execute(f"""
+        select earnest.create_currency('USD', 2), earnest.create_task('few', 'USD', {amount}, budget => {budget});
+        select earnest.grant_reward(name, 'USD', 1, name || '$') from unnest('{{ada, bob}}'::text[]) name;
+    """)
+    _, late = overlap(connect, claim("ada", "few"), claim("bob", "few"))
+    assert (late.waited, late.error) == (False, None)
+
+
+def test_claims_still_skip_one_another_after_a_bonus_that_no_one_shard_could_pay(connect, db):
+    db.execute("""
+        select earnest.create_task('big', 'PTS', 1, 'daily', budget => 1000,
+            streak_bonuses => '[{"days": 1, "amount": 100}]');
+        select tests.claim('ada', 'big'), tests.claim('bob', 'big'), tests.set_clock('2026-06-11T12:00Z');
+    """)
+    _, late = overlap(connect, claim("ada", "big"), claim("bob", "big"))
+    assert (late.waited, late.error) == (False, None)
+
+
+@pytest.mark.parametrize("guarded", [True, False])
+def test_a_claim_that_earns_a_bonus_holds_the_budget_first_so_that_two_cannot_deadlock(connect, db, guarded):
+    db.execute("""
+        select earnest.create_task('big', 'PTS', 1, 'daily', budget => 32,
+            streak_bonuses => '[{"days": 1, "amount": 10}]')
+    """)
+    pause = "perform pg_sleep(0.2); perform pay_milestones("
+    remove_guard(db, "earnest_private.complete_task", "perform pay_milestones(", pause)
+    if not guarded:
+        remove_guard(db, "earnest_private.complete_task", "perform hold_pool(p_task.budget_id)", "null")
+
+    def impatient():
+        return connect(options="-c deadlock_timeout=50ms")
+
+    errors = Counter(outcome.error for outcome in race(impatient, [claim("ada", "big"), claim("bob", "big")]))
+    assert errors == ({None: 2} if guarded else {None: 1, "DeadlockDetected": 1})
+
+
+@every_isolation
+@pytest.mark.parametrize("limit", ["budget => 3", "max_completions => 1"])
+def test_a_limit_that_is_lowered_counts_the_claim_under_way(connect, db, isolation, limit):
+    db.execute(ONE_OF_TEN_PAID)
+    _, edit = overlap(connect, claim("ada", "t"), f"select earnest.update_task('t', {limit})", isolation)
+    assert (edit.waited, edit.error) == (True, refusal("invalid_argument", isolation))
+
+
+@every_isolation
+@pytest.mark.parametrize(
+    ("limit", "error"), [("budget => 3", "budget_exhausted"), ("max_completions => 1", "task_sold_out")]
+)
+def test_a_claim_keeps_to_a_limit_that_is_being_lowered(connect, db, isolation, limit, error):
+    db.execute(ONE_OF_TEN_PAID)
+    _, late = overlap(connect, f"select earnest.update_task('t', {limit})", claim("ada", "t"), isolation)
+    assert (late.waited, late.error) == (True, refusal(error, isolation))
+
+
+@every_isolation
+def test_edits_bonuses_and_changing_amounts_neither_deadlock_nor_overspend(connect, db, isolation):
+    db.execute("""
+        select earnest.upsert_user(n::text) from generate_series(0, 47) n;
+        select earnest.create_task(n::text, 'PTS', 3, 'daily', budget => 90, max_completions => 12 + 8 * n,
+            streak_bonuses => '[{"days": 2, "amount": 7}]')
+        from generate_series(0, 3) n;
+        select tests.claim(u::text, n::text) from generate_series(0, 3) n, generate_series(0, 47, 8) u;
+        select tests.set_clock('2026-06-11T12:00Z');
+    """)
+    draw = random.Random(2)
+    calls = []
+    for task in range(4):
+        limits = [
+            f"{draw.randint(1, 9)}, {draw.randint(70, 110)}, max_completions => {8 * task + n}" for n in range(10, 16)
+        ]
+        mixed = [claim(user, task, task) for user in range(48)]
+        mixed += [f"select earnest.update_task('{task}', {limit})" for limit in limits]
+        calls += draw.sample(mixed, len(mixed))
+
+    def call_until_answered(conn, call):
+        while (error := finish(begin(conn, isolation), call).error) == "SerializationFailure":
+            pass
+        return error
+
+    errors = on_sixteen_clients(connect, call_until_answered, calls)
+
+    assert (
+        {None, "budget_exhausted"} <= errors.keys() <= {None, "budget_exhausted", "task_sold_out", "invalid_argument"}
+    )
+    for task, budget, left, most, completions in db.execute("""
+        select task, budget, budget_left, max_completions,
+            (select count(*) from earnest.task_completions c where c.task = t.task)
+        from earnest.tasks t where max_completions is not null
+    """).fetchall():
+        assert (paid(db, task), left >= 0, completions <= most) == (budget - left, True, True)
+    assert problems(db) == []
+
+
+@every_isolation
+def test_max_completions_pays_exactly_that_many_racing_users(connect, db, isolation):
+    db.execute("select earnest.create_task('first', 'PTS', 3, budget => 100, max_completions => 5)")
+    db.execute("select earnest.upsert_user(n::text) from generate_series(0, 15) n")
+
+    outcomes = race(connect, [claim(user, "first") for user in range(16)], isolation, retry=True)
+
+    assert Counter(outcome.error for outcome in outcomes) == {None: 5, "task_sold_out": 11}
+    assert problems(db) == []
+
+
+def test_the_worker_leaves_a_busy_budget_for_later(connect, db):
+    db.execute("""
+        select earnest.update_task('walk', budget => 20);
+        select tests.report(tests.sample('bob', '2026-06-10T08:00Z', 100));
+    """)
+    db.execute(walk(100))
+    _, worker = overlap(connect, claim("bob", "walk"), STEP)
+    assert (worker.waited, paid(db, "walk")) == (False, 10)
+
+    db.execute("select tests.set_clock('2026-06-10T12:00:01Z'), tests.drain()")
+    assert paid(db, "walk") == 20
