@@ -11,7 +11,7 @@ begin
     if v_referral.status <> 'rejected' then
         perform move_referral(v_referral, 'rejected', v_reason);
         -- What it paid its own two sides, and the commissions that passed through it to those above.
-        perform undo_reward(above.transaction_public_id, 'the referral was rejected')
+        perform undo_rewards(array_agg(above.transaction_public_id), 'the referral was rejected')
         from referral_rewards own
         join referral_rewards above on above.cause_id = own.cause_id
             and (above.level = own.level or (above.level > own.level and own.level > 0))

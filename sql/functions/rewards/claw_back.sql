@@ -34,13 +34,33 @@ as $$
 begin
     perform lock_with_referrers(a.user_id)
     from wallet_accounts a where a.id = (find_transaction(p_public_id)).to_account_id;
-    if not undo_reward(p_public_id, p_reason) then
+    if undo_rewards(array[p_public_id], p_reason) = 0 then
         return false;
     end if;
 
-    perform undo_reward(r.transaction_public_id, 'its reward was taken back')
+    perform undo_rewards(array_agg(r.transaction_public_id), 'its reward was taken back')
     from referral_rewards r where r.cause_id = p_public_id and r.status = 'paid';
     return true;
+end;
+$$;
+
+-- How many of them had not been taken back before. Each total is updated once, since every version of a row that a
+-- transaction leaves slows its next update.
+create or replace function earnest_private.undo_rewards(p_public_ids uuid[], p_reason text)
+returns integer
+language plpgsql
+as $$
+declare
+    v_undone uuid[] := array(select id from unnest(p_public_ids) id where undo_reward(id, p_reason));
+begin
+    with taken as (
+        update referral_rewards w set status = 'taken_back' where w.transaction_public_id = any (v_undone)
+        returning (select r.referrer_id from referrals r where r.id = w.referral_id), w.level, w.currency, w.amount
+    )
+    update referral_earnings e set earned = e.earned - t.amount
+    from (select referrer_id, currency, sum(amount) as amount from taken where level > 0 group by 1, 2) t
+    where e.user_id = t.referrer_id and e.currency = t.currency;
+    return cardinality(v_undone);
 end;
 $$;
 
@@ -61,11 +81,6 @@ begin
     end if;
 
     insert into clawbacks (transaction_id, reason, actor, created_at) values (v_reward.id, p_reason, actor(), clock());
-    with taken as (
-        update referral_rewards r set status = 'taken_back' where r.transaction_public_id = p_public_id returning *
-    )
-    update referral_earnings e set earned = e.earned - t.amount
-    from taken t where t.level > 0 and e.user_id = v_user_id and e.currency = t.currency;
 
     -- Commissions go as they came, without a notice: one rejection may take back thousands.
     perform announce('reward.taken_back', p_public_id::text, v_user_id, jsonb_build_object(
@@ -79,10 +94,10 @@ $$;
 
 -- The caller holds the user. A reward has caused no commission while it is pending, so nobody else is reached.
 create or replace function earnest_private.take_back_pending_rewards(p_user_id bigint, p_reason text)
-returns void
+returns integer
 language sql
 as $$
-    select undo_reward(t.public_id, p_reason)
+    select undo_rewards(array_agg(t.public_id), p_reason)
     from wallet_accounts a
     join pending_postings p on p.account_id = a.id
     join ledger_transactions t on t.id = p.transaction_id

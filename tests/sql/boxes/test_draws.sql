@@ -88,7 +88,7 @@ exception when sqlstate 'UNDO0' then
     return v_seed;
 end;
 $$;
-select isnt(pg_temp.seed_after_setseed(), pg_temp.seed_after_setseed(), 'setseed does not reach a box''s secret either');
+select isnt(pg_temp.seed_after_setseed(), pg_temp.seed_after_setseed(), 'setseed does not reach a box''s secret');
 
 select * from finish();
 rollback;
