@@ -12,7 +12,6 @@ CALLS = {
     "streaks": "select earnest.streaks('ada')",
     "claim_task": "select earnest.claim_task('ada', 'visit', gen_random_uuid()::text)",
     "a guess": "select earnest.claim_task('ada', 'quiz', 'k', 'wrong')",
-    "create_task": "select earnest.create_task(gen_random_uuid()::text, 'PTS', 1, budget => 9, max_completions => 9)",
 }
 
 

@@ -147,8 +147,8 @@ language plpgsql
 as $$
 declare
     v_shards integer := case p_new.verified_by when 'arrivals' then 1 else 16 end;
-    v_paid numeric := 0;
-    v_completed bigint := 0;
+    v_paid numeric;
+    v_completed numeric;
 begin
     -- Newest first: an edit holds its own task, and then older ones.
     update tasks t set unlocks_arrivals = true
@@ -157,12 +157,12 @@ begin
         order by r.id desc for no key update
     ));
 
-    if p_old.budget is null and p_new.budget is not null then
-        v_paid := paid_by_task(p_new.id);
-    end if;
-    if p_old.max_completions is null and p_new.max_completions is not null then
-        select count(c.transaction_public_id) into v_completed from task_completions c where c.task_id = p_new.id;
-    end if;
+    select coalesce(sum(l.amount), 0), count(*) filter (where l.kind = 'task_reward') into v_paid, v_completed
+    from ledger_transactions l
+    where l.reason = p_new.name and l.kind in ('task_reward', 'streak_bonus') and (
+        p_old.budget is null and p_new.budget is not null
+        or p_old.max_completions is null and p_new.max_completions is not null
+    );
     update tasks t
     set budget_id = resize_pool('budget', p_old.budget_id, p_old.budget, p_new.budget, v_shards, v_paid, p_new.amount),
         stock_id = resize_pool(
@@ -170,19 +170,4 @@ begin
         )
     where t.id = p_new.id;
 end;
-$$;
-
--- By the task's own records: the ledger has no index that finds them.
-create or replace function earnest_private.paid_by_task(p_task_id integer)
-returns numeric
-language sql stable
-as $$
-    select coalesce(sum((select l.amount from ledger_transactions l where l.public_id = r.id)), 0)
-    from (
-        select c.transaction_public_id from task_completions c where c.task_id = p_task_id
-        union all
-        select m.transaction_public_id
-        from (select distinct c.user_id from task_completions c where c.task_id = p_task_id) u
-        join streak_milestones m on m.user_id = u.user_id and m.task_id = p_task_id
-    ) r (id);
 $$;
