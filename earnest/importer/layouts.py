@@ -22,7 +22,7 @@ class Layout:
     fields: dict[str, Field]
 
 
-def _optional(form: Literal["id", "ref", "text", "time", "number"]) -> Field:
+def _optional(form: Literal["ref", "text", "time", "number"]) -> Field:
     return Field(form, required=False, filled=False)
 
 
@@ -48,7 +48,7 @@ PROGRAMME = (
         {
             "user": Field("id"),
             "timezone": _optional("text"),
-            "telegram_id": _optional("id"),
+            "telegram_id": _optional("ref"),
             "joined_at": _optional("time"),
         },
     ),

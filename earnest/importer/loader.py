@@ -2,6 +2,7 @@
 
 import logging
 import select
+import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -59,5 +60,8 @@ def _refusals_by_line(chunk: Chunk) -> Iterator[None]:
     except psycopg.Error as error:
         refusal = read_refusal(error)
         if refusal and refusal.position:
-            raise BadLine(chunk.lines[refusal.position - 1], explain(error) or refusal.message) from None
+            cause = explain(error) or refusal.message
+            if refusal.name.startswith("unknown_") and not unicodedata.is_normalized("NFC", refusal.message):
+                cause += " This name's accents are separate characters (not NFC), which makes it another name."
+            raise BadLine(chunk.lines[refusal.position - 1], cause) from None
         raise

@@ -49,13 +49,14 @@ begin
 end;
 $$;
 
+-- A data frame writes a column of numbers that has gaps with ".0".
 create or replace function earnest_private.telegram_id_field(p_item jsonb)
 returns bigint
 language sql
 as $$
     select case
-        when p_item ->> 'telegram_id' is null or (p_item ->> 'telegram_id') collate "C" ~ '^[0-9]{1,18}$'
-            then (p_item ->> 'telegram_id')::bigint
+        when p_item ->> 'telegram_id' is null or (p_item ->> 'telegram_id') collate "C" ~ '^[0-9]{1,18}(\.0)?$'
+            then (p_item ->> 'telegram_id')::numeric::bigint
         else fail('invalid_argument', 'telegram_id', 'the number of a Telegram user', p_item ->> 'telegram_id')::bigint
     end;
 $$;
@@ -108,6 +109,13 @@ begin
     v_user.joined_at := coalesce(
         past_time_field(p_item, 'joined_at', v_user, p_timezone), v_known_joined_at, long_ago()
     );
+
+    -- The same row may first have been read while the user had no zone.
+    if v_user.joined_at <> v_known_joined_at then
+        if past_time_field(p_item, 'joined_at', null, p_timezone) = v_known_joined_at then
+            v_user.joined_at := v_known_joined_at;
+        end if;
+    end if;
 
     if v_user.timezone <> p_stored.timezone then
         perform fail('import_conflict', 'timezone', v_user.user_ref, p_stored.timezone, v_user.timezone);

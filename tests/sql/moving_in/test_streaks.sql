@@ -1,6 +1,6 @@
 begin;
 set local search_path = earnest, public;
-select plan(23);
+select plan(24);
 
 create function pg_temp.streak(p_user text) returns text language sql as $$
     select concat_ws(' ', current_days, longest_days, last_day) from streaks(p_user) where task = 'day';
@@ -10,7 +10,8 @@ do $$ begin
     perform tests.set_clock('2026-03-10 12:00Z'), create_currency('pts', 0), create_task('once', 'pts', 1);
     perform create_task('day', 'pts', 1, 'daily', max_per_window => 2,
         streak_bonuses => '[{"days": 3, "amount": 30}, {"days": 7, "amount": 70}]');
-    perform create_task('walk', 'pts', 1, 'daily', arrival_kind => 'steps', min_total => 1, starts_on => '2026-01-01');
+    perform create_task('walk', 'pts', 1, 'daily', arrival_kind => 'steps', min_total => 1, starts_on => '2026-01-01',
+        late_days => 9, streak_bonuses => '[{"days": 3, "amount": 30}]');
     perform tests.move_in('ann', 'bob', 'cy', 'dee', 'eve', 'fay');
     perform tests.claim('dee', 'day');
     perform import_completions('[{"user": "eve", "task": "day", "completed_at": "2026-03-08"},
@@ -34,11 +35,10 @@ select is(pg_temp.streak('dee'), '7 7 2026-03-10', 'a claim made before the impo
 select is(pg_temp.streak('eve'), '40 40 2026-03-09', 'one may be longer than the completions show');
 select is(tests.paid_windows('eve', 'day'), '{2026-03-08,2026-03-09}', 'and then adds none');
 
-do $$ begin perform tests.claim(u, 'day') from unnest('{ann, bob, dee}'::text[]) u; end $$;
+do $$ begin perform tests.claim(u, 'day') from unnest('{ann, bob}'::text[]) u; end $$;
 select is(pg_temp.streak('ann'), '7 20 2026-03-10', 'the next day continues it');
 select is(balance('ann', 'pts'), 71.0, 'and pays the milestone that it reaches, but none before');
 select is(balance('bob', 'pts'), 1.0, 'a second turn does not pay the milestone of an imported day');
-select is(balance('dee', 'pts'), 2.0, 'nor one that the import brought to a day already claimed');
 select is(i::text, '(0,6,1,0)', 'a repeat finds them there, though they have gone on')
 from batch, import_streaks(streaks) i;
 
@@ -49,6 +49,25 @@ do $$ begin
 end $$;
 select is(balance('fay', 'pts'), 0.0, 'a late sample does not earn a day of the streak again');
 select is(pg_temp.streak('ann'), '7 20 2026-03-10', 'completions that come later do not shorten it');
+
+do $$ begin
+    perform record_arrivals('[{"user": "cy", "kind": "steps", "occurred_at": "2026-03-10 10:00"}]');
+    perform run_step('arrivals');
+    perform import_streaks('[{"user": "cy", "task": "walk", "current": 2, "last_day": "2026-03-09"}]');
+    perform record_arrivals('[{"user": "cy", "kind": "steps", "occurred_at": "2026-03-03 10:00"}]');
+    perform run_step('arrivals');
+end $$;
+select is(balance('cy', 'pts'), 2.0, 'a late day does not pay a milestone that the import brought to a paid one');
+
+do $$ begin
+    perform tests.move_in('gus'), tests.claim('gus', 'day', '2026-03-05 12:00Z');
+    perform grant_streak_freezes('gus', 'day', 2, 'f');
+    perform tests.claim('gus', 'day', '2026-03-08 12:00Z');
+    perform import_completions('[{"user": "gus", "task": "day", "completed_at": "2026-03-06"},
+        {"user": "gus", "task": "day", "completed_at": "2026-03-07"}]');
+end $$;
+select is((current_days, freezes), (4, 2), 'imported days give back the freezes that covered them') from streaks('gus');
+do $$ begin perform tests.set_clock('2026-03-10 12:00Z'); end $$;
 
 select alike(tests.import_refusal('import_streaks', jsonb_build_array(good || change)),
     replace(refusal, ': ', ': item 1: ') || '%', format('an item with %s is refused', change))

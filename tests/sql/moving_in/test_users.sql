@@ -1,6 +1,6 @@
 begin;
 set local search_path = earnest, public;
-select plan(28);
+select plan(29);
 
 do $$ begin
     perform tests.set_clock('2026-03-10 12:00Z'), create_currency('pts', 0);
@@ -8,7 +8,7 @@ do $$ begin
 end $$;
 
 create temp table batch as select '[
-    {"user": "ann", "timezone": "europe/berlin", "telegram_id": "11", "joined_at": "2021-05-01"},
+    {"user": "ann", "timezone": "europe/berlin", "telegram_id": "11.0", "joined_at": "2021-05-01"},
     {"user": 42, "joined_at": "2026-03-09 20:00"},
     {"user": "cy"},
     {"user": "cy"},
@@ -33,6 +33,12 @@ from unnest('{ann, cy, early}'::text[]) u;
 select is(status, 'pending', 'someone who joined yesterday is') from attach_referral('42', referral_code('host'));
 select is(updated, 1, 'a later file may say when a user joined')
 from import_users('[{"user": "cy", "joined_at": "2022-01-01"}]');
+do $$ begin
+    perform import_users('[{"user": "dee", "joined_at": "2022-01-01"}]');
+    perform upsert_user('dee', 'Asia/Tokyo');
+end $$;
+select is(present, 1, 'a date is still the same once the user has a zone')
+from import_users('[{"user": "dee", "joined_at": "2022-01-01"}]');
 
 select alike(tests.import_refusal('import_users', jsonb_build_array('{"user": "new"}'::jsonb, item)),
     replace(refusal, ': ', ': item 2: ') || '%', format('%s is refused by its place', item))
