@@ -87,7 +87,8 @@ def activations(stage: Stage) -> Iterator[Result]:
             _in_batches(
                 url,
                 f"""select earnest.attach_referral(
-                    (earnest.upsert_user('{prefix}' || n)).user_ref,
+                    (earnest.grant_reward((earnest.upsert_user('{prefix}' || n)).user_ref, 'PTS', 1, '{prefix}' || n))
+                        .to_user,
                     earnest.referral_code('user-' || 1 + mod(n * 7919, {USERS})))""",
                 round(stage.seconds * 7000),
             )

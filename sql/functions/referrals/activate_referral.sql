@@ -10,10 +10,10 @@ begin
     end if;
     perform lock_holders(v_referral.referee_id, v_referral.referrer_id);
     v_referral := referral_of(v_referral.referee_id);
-    if v_referral.status = 'pending' then
-        perform activate(v_referral, current_policy(), last_transaction_id(), clock());
+    if v_referral.status <> 'pending' then
+        return describe_referral(v_referral.public_id);
     end if;
-    return describe_referral(v_referral.public_id);
+    return activate(v_referral, current_policy(), last_transaction_id(), clock());
 end;
 $$;
 
@@ -29,7 +29,7 @@ create or replace function earnest_private.activate(
     p_after_transaction_id bigint,
     p_met_at timestamptz
 )
-returns void
+returns earnest.referrals
 language plpgsql
 as $$
 declare
@@ -45,10 +45,8 @@ begin
         -- A Telegram account that is linked after joining may show that they were not new after all.
         when v_referee.former_ids <> '{}' then 'the referee has been here before'
         when p_met_at < p_referral.created_at + p_policy.min_time then 'it qualified within min_time of joining'
-        when has_referred(v_referrer, p_policy.max_per_hour, v_now - '1 hour'::interval)
-            then 'the referrer is past max_per_hour'
-        when has_referred(v_referrer, p_policy.max_per_day, v_now - '24 hours'::interval)
-            then 'the referrer is past max_per_day'
+        when coalesce(p_policy.max_per_hour, p_policy.max_per_day) is not null
+            then limit_passed(v_referrer, p_policy, v_now)
     end;
     insert into referral_activations (referral_id, referrer_id, created_at, after_transaction_id)
     values (p_referral.id, p_referral.referrer_id, v_now, p_after_transaction_id);
@@ -58,23 +56,41 @@ begin
     else
         perform move_referral(p_referral, 'held', v_suspicion);
     end if;
+    return row(
+        p_referral.public_id, v_referrer.user_ref, v_referee.user_ref,
+        case when v_suspicion is null then 'active' else 'held' end, v_suspicion, p_referral.created_at, v_now
+    )::earnest.referrals;
 end;
 $$;
 
--- Whether so many referrals of a user, or of their former selves, have qualified since then.
-create or replace function earnest_private.has_referred(
+-- Null while the referrals of a user, with those of their former selves, are within the policy's limits.
+create or replace function earnest_private.limit_passed(
     p_user earnest_private.users,
-    p_count integer,
-    p_since timestamptz
+    p_policy earnest_private.referral_policy,
+    p_now timestamptz
 )
-returns boolean
-language plpgsql stable strict
+returns text
+language plpgsql stable
 as $$
+declare
+    v_user_id bigint;
+    v_in_hour bigint := 0;
+    v_in_day bigint := 0;
 begin
-    perform from referral_activations a
-    where a.referrer_id = any (p_user.former_ids || p_user.id) and a.created_at > p_since
-    offset p_count - 1 limit 1;
-    return found;
+    foreach v_user_id in array p_user.former_ids || p_user.id loop
+        select v_in_hour + count(*) filter (where a.created_at > p_now - interval '1 hour'), v_in_day + count(*)
+        into v_in_hour, v_in_day
+        from (
+            select a.created_at from referral_activations a
+            where a.referrer_id = v_user_id and a.created_at > p_now - interval '24 hours'
+            order by a.created_at desc
+            limit greatest(p_policy.max_per_hour, p_policy.max_per_day)
+        ) a;
+    end loop;
+    return case
+        when v_in_hour >= p_policy.max_per_hour then 'the referrer is past max_per_hour'
+        when v_in_day >= p_policy.max_per_day then 'the referrer is past max_per_day'
+    end;
 end;
 $$;
 

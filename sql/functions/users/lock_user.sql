@@ -60,11 +60,16 @@ as $$
 declare
     v_id bigint;
 begin
-    for v_id in select u.id from (select * from users u where u.id = any (p_ids) offset 0) u order by u.user_ref, u.id
+    for v_id in
+        select u.id
+        from (
+            select u.id, u.user_ref from users u
+            where u.id = any (p_ids) and (u.locked_at = now() and u.locked_by = pg_current_xact_id()) is not true
+            offset 0
+        ) u
+        order by u.user_ref, u.id
     loop
-        update users u
-        set locked_by = pg_current_xact_id(), locked_at = now()
-        where u.id = v_id and (u.locked_at = now() and u.locked_by = pg_current_xact_id()) is not true;
+        update users u set locked_by = pg_current_xact_id(), locked_at = now() where u.id = v_id;
     end loop;
 end;
 $$;
