@@ -1,4 +1,5 @@
-"""Telegram's Bot API on loopback, with its limits and its refusals, for one bot that talks in private chats.
+"""Telegram's Bot API on loopback, with its limits and its refusals, for one bot that talks in private chats and
+administers one channel.
 
 with FakeTelegram() as telegram, Process(url, "worker", **telegram.env):
     telegram.say(42, "/start")
@@ -20,6 +21,20 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 TOKEN = "4200:fake-token_for-tests"
 _TAGS = {"a", "b", "strong", "i", "em", "u", "ins", "s", "strike", "del", "code", "pre", "blockquote", "span"}
 _TAGS |= {"tg-spoiler", "tg-emoji", "tg-time"}
+CHANNEL = {"id": -1001234567890, "type": "channel", "title": "News", "username": "Fake_News"}
+_ON_REQUEST = {"chat_member", "message_reaction", "message_reaction_count"}
+_ADMINISTRATOR = """is_anonymous can_be_edited can_manage_chat can_delete_messages can_manage_video_chats
+    can_restrict_members can_promote_members can_change_info can_invite_users can_post_stories can_edit_stories
+    can_delete_stories can_send_welcome_messages"""
+_RESTRICTED = """can_send_messages can_send_audios can_send_documents can_send_photos can_send_videos
+    can_send_video_notes can_send_voice_notes can_send_polls can_send_other_messages can_add_web_page_previews
+    can_react_to_messages can_edit_tag can_change_info can_invite_users can_pin_messages can_manage_topics"""
+_MEMBER_FIELDS = {
+    "creator": {"is_anonymous": False},
+    "administrator": dict.fromkeys(_ADMINISTRATOR.split(), False),
+    "restricted": dict.fromkeys(_RESTRICTED.split(), False) | {"until_date": 0},
+    "kicked": {"until_date": 0},
+}
 _REASONS = {400: "Bad Request: ", 403: "Forbidden: ", 409: "Conflict: ", 429: "Too Many Requests: "}
 
 
@@ -97,6 +112,10 @@ class FakeTelegram:
         """The calls of sendMessage that reached their chat."""
         self.forbidden = {}
         """From a chat to why the bot may not write to it."""
+        self.members = {}
+        """From a user to their ChatMember in the channel."""
+        self.is_admin = True
+        self.allowed_updates = []
         self.webhook = None
         self.updates = []
         """Those that the bot has not confirmed."""
@@ -147,6 +166,7 @@ class FakeTelegram:
     # What is to go wrong
 
     def refuse(self, method, refusal, *, chat_id=None, times=1):
+        """A private chat's id is its user's, so it also picks the checks about that user."""
         self._scripts.append(_Script(method, chat_id, times, refusal=refusal))
 
     def hang(self, method, *, seconds=3600, chat_id=None, times=1):
@@ -177,7 +197,20 @@ class FakeTelegram:
         self.forbidden.pop(user_id, None)
         return self._change_membership(user_id, {"status": "kicked", "until_date": 0}, {"status": "member"})
 
+    def set_member(self, user_id, status, **fields):
+        """In the channel. Returns None where the bot is not told."""
+        old = self._member(user_id)
+        self.members[user_id] = _member(user_id, status, **fields)
+        change = {"old_chat_member": old, "new_chat_member": self.members[user_id]}
+        actor = _user(user_id if status in ("member", "left") else 777)
+        if not self.is_admin:
+            return None
+        return self.push(chat_member={"chat": CHANNEL, "from": actor, "date": int(time.time())} | change)
+
     def push(self, **content):
+        [kind] = content
+        if kind not in self.allowed_updates and (self.allowed_updates or kind in _ON_REQUEST):
+            return None
         with self._changed:
             update = {"update_id": self.next_update_id} | content
             self.next_update_id += 1
@@ -195,6 +228,9 @@ class FakeTelegram:
         with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request, timeout=30) as response:
             self.updates = [kept for kept in self.updates if kept is not update]
             return json.load(response)
+
+    def _member(self, user_id):
+        return self.members.get(user_id) or _member(user_id, "left")
 
     def _message(self, chat_id, text):
         chat = {"id": chat_id, "type": "private"}
@@ -239,7 +275,7 @@ class FakeTelegram:
             if (
                 script.times
                 and script.method == call.method
-                and script.chat_id in (None, call.parameters.get("chat_id"))
+                and script.chat_id in (None, call.parameters.get("chat_id"), call.parameters.get("user_id"))
             ):
                 script.times -= 1
                 return script
@@ -263,7 +299,10 @@ class FakeTelegram:
         for button in itertools.chain(*(reply_markup or {}).get("inline_keyboard", [])):
             if not button.get("text", "").strip():
                 raise Refusal(400, "can't parse inline keyboard button: the text is empty")
-            if not 1 <= len(button.get("callback_data", "").encode()) <= 64:
+            if "url" in button:
+                if not re.fullmatch(r"(https?|tg)://\S+", button["url"]):
+                    raise Refusal(400, "BUTTON_URL_INVALID")
+            elif not 1 <= len(button.get("callback_data", "").encode()) <= 64:
                 raise Refusal(400, "BUTTON_DATA_INVALID")
         self._count_against_rates(chat_id, call.at)
         return (
@@ -291,9 +330,22 @@ class FakeTelegram:
         self._open_queries.remove(callback_query_id)
         return True
 
-    def _get_updates(self, call, offset=0, limit=100, timeout=0):
+    def _get_chat_member(self, _, chat_id=None, user_id=None):
+        if str(chat_id).lower() not in (str(CHANNEL["id"]), f"@{CHANNEL['username'].lower()}"):
+            raise Refusal(400, "chat not found")
+        if not isinstance(user_id, int):
+            raise Refusal(400, "invalid user_id specified")
+        if not self.is_admin:
+            raise Refusal(400, "member list is inaccessible")
+        return self._member(user_id)
+
+    def _allow(self, kinds):
+        self.allowed_updates = self.allowed_updates if kinds is None else kinds
+
+    def _get_updates(self, call, offset=0, limit=100, timeout=0, allowed_updates=None):
         if self.webhook:
             raise Refusal(409, "can't use getUpdates method while webhook is active; use deleteWebhook first")
+        self._allow(allowed_updates)
         # An offset confirms what leads up to it. One that follows no update in the queue is rejected.
         ids = [update["update_id"] for update in self.updates]
         if offset < 0:
@@ -308,11 +360,12 @@ class FakeTelegram:
             raise Refusal(409, f"terminated by {by}")
         return self.updates[:limit]
 
-    def _set_webhook(self, _, url="", secret_token=None):
+    def _set_webhook(self, _, url="", secret_token=None, allowed_updates=None):
         if not url.startswith("https://"):
             raise Refusal(400, "bad webhook: An HTTPS URL must be provided for webhook")
         if secret_token is not None and not re.fullmatch(r"[A-Za-z0-9_-]{1,256}", secret_token):
             raise Refusal(400, "secret token contains unallowed characters")
+        self._allow(allowed_updates)
         self.webhook, self._poller = {"url": url, "secret_token": secret_token}, None
         self._changed.notify_all()
         return True
@@ -326,6 +379,7 @@ _METHODS = {
     "getMe": FakeTelegram._get_me,
     "sendMessage": FakeTelegram._send_message,
     "answerCallbackQuery": FakeTelegram._answer_callback_query,
+    "getChatMember": FakeTelegram._get_chat_member,
     "getUpdates": FakeTelegram._get_updates,
     "setWebhook": FakeTelegram._set_webhook,
     "deleteWebhook": FakeTelegram._delete_webhook,
@@ -334,6 +388,10 @@ _METHODS = {
 
 def _user(user_id, **fields):
     return {"id": user_id, "is_bot": False, "first_name": "Ann"} | fields
+
+
+def _member(user_id, status, **fields):
+    return {"status": status, "user": _user(user_id)} | _MEMBER_FIELDS.get(status, {}) | fields
 
 
 class _Server(ThreadingHTTPServer):

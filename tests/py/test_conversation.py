@@ -1,11 +1,14 @@
 """Whole conversations with the bot. aiogram, which shares no code with us or the fake, checks what was exchanged."""
 
+import re
+from functools import partial
 from importlib import import_module
 from threading import Thread
 
 import pytest
 
 from api import Process, member_url, value
+from earnest_worker.telegram_in import ALLOWED_UPDATES
 from fake_telegram import FakeTelegram
 from foreground import eventually
 
@@ -90,6 +93,50 @@ def test_a_user_starts_claims_and_is_reminded_and_told_the_news(db, telegram, cl
     assert cli("telegram", "set-webhook", "https://bot.example", env=telegram.env).returncode == 0
     importing.join()
     check_shapes(list(telegram.calls), updates)
+
+
+def test_a_referral_by_link_survives_until_its_user_has_joined_the_channel(db, telegram):
+    def hears(chat, count):
+        return eventually(lambda: telegram.chat(chat)[count - 1 :])[0]
+
+    def tap(button):
+        updates.append(telegram.tap(2, button["callback_data"]))
+
+    db.execute("""
+        select earnest.create_currency('points', 0);
+        select earnest.create_task('join', 'points', 5, verified_by => 'channel', chat => '@fake_news',
+            must_stay => '1 day');
+        select earnest.set_referral_policy('points', 20, activates_on => 'task', task => 'join');
+    """)
+    updates = [telegram.say(1, "/invite")]
+    [code] = re.findall(r"https://t\.me/fake_bot\?start=(\w+)", hears(1, 1)["text"])
+    updates += [telegram.say(2, f"/start {code}"), telegram.say(2, "/tasks")]
+    tap(hears(2, 2)["reply_markup"]["inline_keyboard"][0][0])
+    [link], [claim] = hears(2, 3)["reply_markup"]["inline_keyboard"]
+    assert link["url"] == "https://t.me/fake_news"
+    tap(claim)
+    assert hears(2, 4)["text"] == "join: you are not in the channel. Join it, then claim again."
+    assert value(db, "select status from earnest.referrals") == "pending"
+
+    updates += [telegram.set_member(2, "member"), telegram.say(2, "/start")]
+    tap(claim)
+    assert hears(1, 2)["text"] == "You earned 20 points for bringing a friend."
+    updates.append(telegram.set_member(2, "left"))
+    eventually(lambda: "A reward of 5 points was taken back." in telegram.texts(2))
+    assert "You earned 5 points for join. You now have 5." in telegram.texts(2)
+
+    updates += [telegram.set_member(3, status) for status in ("creator", "administrator", "kicked")]
+    updates.append(telegram.set_member(3, "restricted", is_member=True))
+    check_shapes(list(telegram.calls), updates)
+
+
+def test_the_bot_asks_for_chat_member_and_for_all_that_it_would_get_unasked(telegram, cli):
+    from aiogram.enums import UpdateType
+
+    assert set(ALLOWED_UPDATES) == {kind.value for kind in UpdateType} - {"message_reaction", "message_reaction_count"}
+    assert cli("telegram", "set-webhook", "https://bot.example", env=telegram.env).returncode == 0
+    for method in ("getUpdates", "setWebhook"):
+        assert eventually(partial(telegram.calls_of, method))[0].parameters["allowed_updates"] == list(ALLOWED_UPDATES)
 
 
 def test_no_template_or_long_list_makes_telegram_refuse_a_reply(db, telegram):

@@ -21,6 +21,16 @@ from earnest_worker.state import SECONDS_IDLE
 _SECONDS_POLLING = 20
 _HOLD = b"select earnest.hold_telegram_polling($1, $2, $3)"
 
+# Telegram sends chat_member only to a bot that lists it, and then sends nothing that is not listed. So these are the
+# types of Bot API 10.3 that a bot gets by default, and that one.
+ALLOWED_UPDATES = (
+    *("message", "edited_message", "channel_post", "edited_channel_post", "guest_message"),
+    *("business_connection", "business_message", "edited_business_message", "deleted_business_messages"),
+    *("inline_query", "chosen_inline_result", "callback_query", "poll", "poll_answer", "stopped_message_generation"),
+    *("shipping_query", "pre_checkout_query", "purchased_paid_media", "subscription"),
+    *("my_chat_member", "chat_member", "chat_join_request", "chat_boost", "removed_chat_boost", "managed_bot"),
+)
+
 _log = logging.getLogger("earnest.worker")
 
 
@@ -69,7 +79,10 @@ class TelegramPoller(Carrier):
 
     async def _poll(self) -> Answer | None:
         """None if the worker is told to stop meanwhile. Nothing is lost: Telegram keeps what is not confirmed."""
-        parameters: dict[str, Any] = {"timeout": 0 if self.once else _SECONDS_POLLING}
+        parameters: dict[str, Any] = {
+            "timeout": 0 if self.once else _SECONDS_POLLING,
+            "allowed_updates": ALLOWED_UPDATES,
+        }
         if self.polling.offset is not None:
             parameters["offset"] = self.polling.offset
         poll = asyncio.create_task(call(self.client, self.bot, "getUpdates", parameters, _SECONDS_POLLING + 10))
@@ -109,7 +122,8 @@ def set_webhook(url: str | None) -> None:
         async with new_client() as client:
             if url is None:
                 return await call(client, bot, "deleteWebhook", {})
-            return await call(client, bot, "setWebhook", {"url": url, "secret_token": bot.webhook_secret})
+            parameters = {"url": url, "secret_token": bot.webhook_secret, "allowed_updates": ALLOWED_UPDATES}
+            return await call(client, bot, "setWebhook", parameters)
 
     if not (answer := asyncio.run(ask())).ok:
         raise EarnestError(f"Telegram did not agree: {answer}")

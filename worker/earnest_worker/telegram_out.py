@@ -19,6 +19,19 @@ _SECONDS_TRUSTED = 2
 _CLAIM = b"select * from earnest.claim_telegram_call($1, $2, $3)"
 
 
+class _ChatMember(msgspec.Struct):
+    status: str
+    is_member: bool | None = None
+
+
+def _standing(answer: Answer) -> str | None:
+    """Leaves out the member's name, which the database has no use for and may be unable to hold."""
+    try:
+        return msgspec.json.encode(msgspec.json.decode(answer.result, type=_ChatMember)).decode()
+    except (msgspec.DecodeError, UnicodeError):
+        return None
+
+
 @dataclass
 class TelegramSender(Carrier):
     name = "sending to Telegram"
@@ -62,7 +75,7 @@ class TelegramSender(Carrier):
             answer = Answer(False, str(error), connected=False)
         else:
             answer = await self._call(method, parameters)
-        await self._settle(token, message, answer, str(answer.result, "utf-8") if method == "getChatMember" else None)
+        await self._settle(token, message, answer, _standing(answer) if method == "getChatMember" else None)
 
     async def _settle(self, token: UUID | None, message: int | None, answer: Answer, result: str | None = None) -> None:
         await self.report(

@@ -1,7 +1,8 @@
 -- A channel task pays once Telegram says that the user is in the chat. The answer goes through a queue, so that the
 -- sender never waits for a user.
 
--- p_question is "joined", or "stayed" for the second look.
+-- p_question is "joined", or "stayed" for the second look. That asks about the account and the chat that the first
+-- did, since the user's Telegram id and the task's chat may have changed.
 create or replace function earnest_private.request_membership_check(
     p_task earnest_private.tasks,
     p_attempt earnest_private.task_attempts,
@@ -14,9 +15,20 @@ language sql
 as $$
     select enqueue(
         'telegram:checks', p_question || ' ' || p_attempt.public_id, p_attempt.user_id,
-        jsonb_build_object('chat_id', p_task.chat, 'attempt', p_attempt.public_id, 'question', p_question),
+        coalesce(
+            (membership_check(p_attempt.public_id, 'joined')).payload,
+            jsonb_build_object('chat_id', p_task.chat, 'user_id', u.telegram_id, 'attempt', p_attempt.public_id)
+        ) || jsonb_build_object('question', p_question),
         p_expires_at, p_available_at => p_at
-    );
+    )
+    from users u where u.id = p_attempt.user_id;
+$$;
+
+create or replace function earnest_private.membership_check(p_attempt uuid, p_question text)
+returns earnest_private.outbox_messages
+language sql stable
+as $$
+    select * from outbox_messages m where m.public_id = message_id('telegram:checks', p_question || ' ' || p_attempt);
 $$;
 
 -- Of a ChatMember. Null for a status that Telegram has not documented.
@@ -59,26 +71,48 @@ as $$
     values ('memberships', p_user_id, p_attempt, p_is_member, clock());
 $$;
 
--- For a chat_member update. It counts by its own date, however late it is handled.
+-- An answer to the second look that comes after the time is up may tell of a departure that was allowed.
+create or replace function earnest_private.note_check(
+    p_message earnest_private.outbox_messages,
+    p_member jsonb,
+    p_now timestamptz
+)
+returns void
+language sql
+as $$
+    select note_membership(p_message.user_id, (p_message.payload ->> 'attempt')::uuid, is_in_chat(p_member))
+    where p_message.payload ->> 'question' = 'joined' or p_now < p_message.expires_at;
+$$;
+
+-- For a chat_member update. It counts by its own date, however late it is handled, and from the second in which
+-- Telegram was first asked: the user may leave before the reward is paid. An erasure deletes the checks.
 create or replace function earnest_private.note_departure(p_change jsonb)
 returns void
 language plpgsql
 as $$
 declare
-    v_left_at timestamptz := to_timestamp((p_change ->> 'date')::bigint);
+    v_account jsonb := p_change #> '{new_chat_member,user,id}';
+    v_left_at timestamptz;
 begin
-    if is_in_chat(p_change -> 'new_chat_member') is not false
-        or is_telegram_id(p_change #> '{new_chat_member,user,id}') is not true then
+    if is_in_chat(p_change -> 'new_chat_member') is not false or is_telegram_id(v_account) is not true then
         return;
     end if;
+    v_left_at := to_timestamp((p_change ->> 'date')::bigint);
+
     perform note_membership(a.user_id, a.public_id, false)
     from users u
     cross join unnest(u.former_ids || u.id) h (id)
     join task_attempts a on a.user_id = h.id and a.claim_key_digest is not null
     join tasks t on t.id = a.task_id
-    where u.telegram_id = (p_change #>> '{new_chat_member,user,id}')::bigint
-        and a.finished_at <= v_left_at and v_left_at < a.stay_until
-        and lower(t.chat) in (p_change #>> '{chat,id}', '@' || lower((p_change #>> '{chat,username}') collate "C"));
+    cross join membership_check(a.public_id, 'joined') joined
+    cross join membership_check(a.public_id, 'stayed') stayed
+    cross join coalesce(stayed.payload, joined.payload, jsonb_build_object('chat_id', t.chat)) c (asked)
+    where u.telegram_id = v_account::bigint
+        and (v_left_at < a.stay_until or a.state = 'active' and t.must_stay is not null)
+        and v_left_at + interval '1 second' > coalesce(joined.attempted_at, a.finished_at)
+        and coalesce(c.asked -> 'user_id', v_account) = v_account
+        and lower((c.asked ->> 'chat_id') collate "C")
+            in (p_change #>> '{chat,id}', '@' || lower((p_change #>> '{chat,username}') collate "C"));
 end;
 $$;
 

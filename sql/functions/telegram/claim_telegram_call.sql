@@ -151,7 +151,8 @@ declare
         and p_message.lane not in ('telegram:replies', 'telegram:messages');
     v_quiet_until timestamptz := case when v_unasked then quiet_until(v_user, p_now) end;
     v_objection text := coalesce(
-        case when v_user.telegram_id is null then 'the user has no Telegram id' end,
+        case when v_user.telegram_id is null and p_message.lane <> 'telegram:checks'
+            then 'the user has no Telegram id' end,
         (select c.unreachable_reason from telegram_chats c
             where c.user_id = v_user.id and writes_to_chat(p_message.lane)),
         case
@@ -235,7 +236,7 @@ begin
     if method = 'sendMessage' then
         parameters := parameters || jsonb_build_object('chat_id', v_telegram_id);
     elsif method = 'getChatMember' then
-        parameters := jsonb_build_object('chat_id', parameters -> 'chat_id', 'user_id', v_telegram_id);
+        parameters := parameters - '{attempt, question}'::text[];
     end if;
 end;
 $$;

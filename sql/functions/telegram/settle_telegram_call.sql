@@ -39,8 +39,7 @@ begin
 
     if v_message.lane = 'telegram:checks' then
         v_outcome := check_outcome(v_message, status_code, description);
-        perform note_membership(v_message.user_id, (v_message.payload ->> 'attempt')::uuid, is_in_chat(result))
-        where v_outcome <> 'failed';
+        perform note_check(v_message, case when status_code = 200 then result end, v_now) where v_outcome <> 'failed';
     end if;
 
     v_has_chat := reserve_chat(v_message, v_now + interval '1 second');
