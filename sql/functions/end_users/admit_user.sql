@@ -15,8 +15,7 @@ begin
         on conflict do nothing;
     end if;
 
-    perform note_presence(v_user.id, proof -> 'telegram_user');
-    perform try_referral(v_user, proof ->> 'start_param') where proof ? 'start_param';
+    perform note_visit(v_user, proof, p_afresh => true);
     if writes and not count_write(v_user.id) then
         -- A user who was erased just now has no profile to count in, and must hear that their token has ended.
         perform proven_user(proof);
@@ -27,7 +26,8 @@ end;
 $$;
 
 comment on function earnest.admit_user is
-    'For the API: creates the user of a Mini App who is new, and counts a write against their allowance.';
+    'For the API: creates the user of a Mini App who is new, attaches the referral in their start_param, and counts '
+    'a write against their allowance.';
 
 -- Whether the write is within this minute's allowance. The user has a profile.
 create or replace function earnest_private.count_write(p_user_id bigint)

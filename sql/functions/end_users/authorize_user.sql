@@ -10,15 +10,7 @@ begin
     if v_user.id is null then
         perform fail('unknown_user', proof #>> '{telegram_user,id}');
     end if;
-    if ((profile_of(v_user.id)).last_seen_at > clock() - interval '1 hour') is not true then
-        perform note_presence(v_user.id, proof -> 'telegram_user');
-    end if;
-    -- initData may be a day old, so it lifts no block.
-    if proof #> '{telegram_user,allows_write_to_pm}' = 'true' then
-        update telegram_chats c set unreachable_reason = null
-        where c.user_id = v_user.id and c.unreachable_reason = 'has not started the bot';
-    end if;
-    perform try_referral(v_user, proof ->> 'start_param') where proof ? 'start_param';
+    perform note_visit(v_user, proof, p_afresh => false);
     perform set_config('earnest.api_key', 'end user', true);
     return v_user.user_ref;
 end;
@@ -49,6 +41,28 @@ begin
         end if;
     end if;
     return fail('unauthorized_user')::users;
+end;
+$$;
+
+-- What a request tells of its user. Whatever locks the user comes before their profile, as in the bot and an erasure.
+-- A write has been through here in admit_user, and so holds nothing yet when its function locks the user.
+create or replace function earnest_private.note_visit(p_user earnest_private.users, p_proof jsonb, p_afresh boolean)
+returns void
+language plpgsql
+as $$
+begin
+    perform try_referral(p_user, p_proof ->> 'start_param') where p_proof ? 'start_param';
+    -- initData may be a day old, so it lifts no block.
+    if p_proof #> '{telegram_user,allows_write_to_pm}' = 'true' and exists (
+        select from telegram_chats c where c.user_id = p_user.id and c.unreachable_reason = 'has not started the bot'
+    ) then
+        perform lock_holders(p_user.id);
+        update telegram_chats c set unreachable_reason = null
+        where c.user_id = p_user.id and c.unreachable_reason = 'has not started the bot';
+    end if;
+    if p_afresh or ((profile_of(p_user.id)).last_seen_at > clock() - interval '1 hour') is not true then
+        perform note_presence(p_user.id, p_proof -> 'telegram_user');
+    end if;
 end;
 $$;
 

@@ -2,13 +2,20 @@ create or replace function earnest.shown_tasks(user_ref text, cursor text defaul
 returns setof earnest.progress
 language plpgsql stable security definer set search_path = earnest_private, pg_temp
 as $$
+declare
+    v_progress earnest.progress;
 begin
-    return query select * from page_of_progress(find_user(user_ref), cursor, page_size, p_only_shown => true);
+    for v_progress in select * from page_of_progress(find_user(user_ref), cursor, page_size, p_only_shown => true) loop
+        if v_progress.waits_for is not null then
+            v_progress.waits_for := only_shown(v_progress.waits_for);
+        end if;
+        return next v_progress;
+    end loop;
 end;
 $$;
 
 comment on function earnest.shown_tasks is
-    'user_tasks for the user''s own eyes: without the tasks that the back end verifies.';
+    'user_tasks for the user''s own eyes: without the tasks that the back end verifies, not even in waits_for.';
 
 create or replace function earnest_private.is_shown_to_users(p_task earnest_private.tasks)
 returns boolean
@@ -23,4 +30,22 @@ returns text
 language sql
 as $$
     select case when is_shown_to_users(find_task(p_name)) then p_name else fail('unknown_task', p_name) end;
+$$;
+
+create or replace function earnest_private.only_shown(p_names text[])
+returns text[]
+language sql stable
+as $$
+    select array(select t.name::text from tasks t where t.name = any (p_names) and is_shown_to_users(t) order by t.id);
+$$;
+
+-- In place of a task_locked that may name a task which users are not shown.
+create or replace function earnest_private.refuse_as_locked(p_user_ref text, p_task text)
+returns text
+language sql
+as $$
+    select fail('task_locked', p_task, coalesce(
+        nullif(array_to_string(only_shown(unmet_requirements(find_task(p_task), find_user(p_user_ref))), ', '), ''),
+        'something else'
+    ));
 $$;

@@ -3,7 +3,9 @@ returns earnest.task_attempts
 language plpgsql security definer set search_path = earnest_private, pg_temp
 as $$
 begin
-    return earnest.start_task(user_ref, shown_task(task));
+    return shown_attempt(earnest.start_task(user_ref, shown_task(task)));
+exception when sqlstate 'EA409' then
+    return refuse_as_locked(user_ref, task)::earnest.task_attempts;
 end;
 $$;
 

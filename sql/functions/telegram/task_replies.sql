@@ -52,15 +52,16 @@ as $$
 declare
     v_attempt earnest.task_attempts := earnest.start_open_task(p_user.user_ref, p_task);
     v_task tasks := find_task(p_task);
-    v_url text := coalesce(v_attempt.url, 'https://t.me/' || substring(v_task.chat from '^@(.+)'));
     v_values jsonb := jsonb_build_object(
         'task', v_task.name, 'amount', v_task.amount::text, 'currency', v_task.currency,
         'seconds', ceil(extract(epoch from v_task.min_time))
     );
     v_buttons jsonb := jsonb_build_array();
 begin
-    if v_url is not null then
-        v_buttons := button_row(render('open_button', p_profile, v_values), 'url', v_url);
+    if v_attempt.state = 'verifying' then
+        return jsonb_build_object('text', escape_html(render('claim_verifying', p_profile)));
+    elsif v_attempt.url is not null then
+        v_buttons := button_row(render('open_button', p_profile, v_values), 'url', v_attempt.url);
     end if;
     if v_task.verified_by in ('link', 'channel') then
         v_buttons := v_buttons || action_row(render('claim_button', p_profile, v_values), 'claim', v_task.id);
@@ -109,6 +110,6 @@ returns jsonb
 language sql stable
 as $$
     select list_reply('streak', p_profile, array(
-        select render('streak_line', p_profile, to_jsonb(s)) from earnest.streaks(p_user.user_ref) s limit 100
+        select render('streak_line', p_profile, to_jsonb(s)) from earnest.shown_streaks(p_user.user_ref) s limit 100
     ));
 $$;

@@ -73,7 +73,7 @@ select is(pg_temp.news(), '{transaction.posted task_reward 3.00, task.completed 
 select results_eq($$ select e -> 'data' from tests.received('tasks') e $$,
     $$ select '{
         "user_ref": "ada", "task": "walk", "period": "2026-06-10", "currency": "USD", "amount": "3.00",
-        "balance": "10.00"
+        "balance": "10.00", "pending": false, "streak": 1, "attempt_id": null
     }' || jsonb_build_object('transaction_id', transaction_id) from earnest.task_completions where user_ref = 'ada' $$,
     'which is all that an endpoint for that type has got');
 select earnest.claim_task('ada', 'join', 'k');
@@ -99,7 +99,9 @@ select set_eq(
         ('telegram.update', 'ada', '{bot_id, update, user_ref}') $$,
     'a block, an unblock and an update that Earnest does not handle are events');
 select set_eq($$ select payload ->> 'type' from earnest_private.outbox_messages where lane like 'webhook:%' $$,
-    'select type from earnest.event_types', 'these are all the types there are');
+    $$ select type from earnest.event_types
+    where type ~ '^(transaction|arrival|telegram)\.' or type = 'task.completed' $$,
+    'these are all the types there are, but for those of test_earning_events.sql');
 
 -- Erasure
 select earnest.transfer('ada', 'bob', 'USD', 1, 'to bob'), earnest.transfer('bob', 'ada', 'USD', 1, 'to ada');

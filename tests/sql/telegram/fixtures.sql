@@ -45,7 +45,7 @@ begin
 end;
 $$;
 
--- Delivers all that is due, a second apart.
+-- Delivers all that is due, a second apart. A membership check learns nothing.
 create function tests.bot_calls()
 returns setof jsonb
 language plpgsql
@@ -88,6 +88,18 @@ as $$
         'callback_query', jsonb_build_object('id', '9', 'from', jsonb_build_object('id', p_id), 'data', p_data)
     ));
     select tests.bot_texts();
+$$;
+
+-- Taps the button with that action for a task.
+create function tests.bot_press(p_id bigint, p_action text, p_task text)
+returns jsonb[]
+language sql
+as $$
+    select tests.bot_receive(jsonb_build_object('callback_query', jsonb_build_object(
+        'id', '9', 'from', jsonb_build_object('id', p_id), 'data', concat_ws(':', 'earnest', p_action, t.id)
+    )))
+    from earnest_private.tasks t where t.name = p_task;
+    select array(select c from tests.bot_calls() c where c ? 'text');
 $$;
 
 create function tests.bot_membership(p_id bigint, p_status text, p_date bigint, p_update_id bigint)

@@ -6,7 +6,7 @@ do $$ begin
     perform set_clock('2026-05-01 12:00Z'), create_currency('pts', 0), upsert_user('ann', telegram_id => 1);
     perform create_task(repeat('я', 255), 'pts', 3, 'daily', verified_by => 'nothing');
     perform create_task('hidden', 'pts', 1000);
-    perform create_task('walk', 'pts', 5, arrival_kind => 'steps', min_total => 100, verified_by => 'nothing');
+    perform create_task('walk', 'pts', 5, arrival_kind => 'steps', min_total => 100);
     perform set_preferences('ann', muted => true);
 end $$;
 create temp table button as select bot_ask(1, '/tasks') #>> '{reply_markup,inline_keyboard,0,0,callback_data}' as data;
@@ -28,7 +28,9 @@ do $$ begin perform bot_wait('1 day'), suspend_user('ann'); end $$;
 select is(bot_tap(1, data), '{This cannot be claimed right now.}', 'unless they are suspended') from button;
 select is(bot_tap(2, 'the app''s own'), '{}', 'another button is left for the app to answer');
 
-do $$ begin perform create_task('task ' || n, 'pts', 1, verified_by => 'nothing') from generate_series(10, 20) n; end $$;
+do $$ begin
+    perform create_task('task ' || n, 'pts', 1, verified_by => 'nothing') from generate_series(10, 20) n;
+end $$;
 create temp table page as select bot_ask(2, '/tasks') #> '{reply_markup,inline_keyboard}' as buttons;
 select is(jsonb_array_length(buttons), 11, 'a page has ten tasks and a button for more') from page;
 select alike(

@@ -22,7 +22,7 @@ select is(bot_ask(1, c), null, c || ' is no command') from unnest('{/helper, hel
 do $$ begin
     perform grant_reward('ann', 'pts', 9007199254740993, 'a');
     perform spend('ann', 'pts', 4, 'b');
-    perform create_task('<walk>', 'pts', 5, 'daily', arrival_kind => 'steps', min_total => 100, verified_by => 'nothing');
+    perform create_task('<walk>', 'pts', 5, 'daily', arrival_kind => 'steps', min_total => 100);
     perform create_task('hidden', 'pts', 1000);
     perform create_task('visit', 'pts', 3, 'daily', verified_by => 'nothing');
 end $$;

@@ -24,20 +24,58 @@ do $$ begin
     from templates where version = 0;
 end $$;
 create temp table said (call jsonb);
-create function pg_temp.talk() returns void language sql as $$
-    insert into said select bot_ask(1, c) from unnest('{/start, /help, /balance, /tasks, /history}'::text[]) c;
+create function pg_temp.ask(variadic p_texts text[]) returns void language plpgsql as $$
+declare
+    v_text text;
+begin
+    foreach v_text in array p_texts loop
+        perform bot_receive(jsonb_build_object('message', bot_private(1) || jsonb_build_object('text', v_text)));
+        insert into said select bot_calls();
+    end loop;
+end;
 $$;
-do $$ begin
-    perform pg_temp.talk();
+create function pg_temp.press(p_action text, variadic p_tasks text[]) returns void language sql as $$
+    insert into said select unnest(bot_press(1, p_action, t)) from unnest(p_tasks) t;
+$$;
+do $$
+declare
+    c_lists constant text[] := '{/start, /help, /balance, /tasks, /history, /streak, /box, /invite, /answer}';
+    v_box record;
+begin
+    perform configure(user_writes_per_minute => 1000), pg_temp.ask(variadic c_lists);
     perform create_task('task ' || n, 'pts', 1, verified_by => 'nothing') from generate_series(10, 20) n;
     perform create_task('a walk', 'pts', 1, arrival_kind => 'steps', min_total => 5);
+    perform create_task('a link', 'pts', 1, verified_by => 'link', url => 'https://a.example', min_time => '1 hour');
+    perform create_task('a code', 'pts', 1, verified_by => 'code', secret => 'x');
+    perform create_task('a channel', 'pts', 1, verified_by => 'channel', chat => '@news');
+    perform create_task('a proof', 'pts', 1, verified_by => 'review');
+    perform create_task('a sequel', 'pts', 1, verified_by => 'nothing', requires => '{a walk}');
+    perform create_task('video', 'pts', 1, verified_by => 'postback', secret => repeat('x', 16));
+    perform create_task('wait', 'pts', 1, verified_by => 'nothing', pending_for => '1 day');
+    perform create_task(t, 'pts', 1, 'daily', verified_by => 'nothing', streak_bonuses => b::jsonb)
+    from (values ('a day', '[{"days": 1, "amount": 1}]'), ('zzz', '[{"days": 1, "freezes": 1}]')) v (t, b);
     perform grant_reward('ann', 'pts', 1, 'k');
-    insert into said
-    select jsonb_build_object('text', said_text)
-    from unnest('{task 10, task 10, a walk}'::text[]) tapped,
-        unnest(bot_tap(1, 'earnest:claim:' || (select id from earnest_private.tasks where name = tapped))) said_text;
-    perform pg_temp.talk();
-    insert into said select bot_ask(1, '/stop');
+
+    perform pg_temp.press('claim', 'a day', 'a day', 'zzz', 'a walk', 'wait', 'a link');
+    perform pg_temp.press('start', 'a link', 'a channel', 'video', 'a code'), pg_temp.press('claim', 'a link');
+    perform pg_temp.ask(variadic array_fill('/answer no'::text, '{6}'));
+    perform pg_temp.press('start', 'a proof'), pg_temp.ask('/answer here'), pg_temp.ask(variadic c_lists);
+    perform reject_proof(id) from list_proofs();
+    perform claw_back(transaction_id) from task_completions where task = 'a day';
+    insert into said select bot_calls();
+    perform claim_task('ann', 'a channel', s), check_answer(jsonb_build_object('status', s)), pg_temp.ask('/help')
+    from unnest('{left, visitor}'::text[]) s;
+
+    perform set_referral_policy('pts', 1, 1, 'back_end');
+    perform attach_referral('telegram:2', referral_code('ann')), activate_referral('telegram:2');
+    for v_box in select * from (values (0, null), (1, null), (2, interval '1 day')) b (amount, wait) loop
+        perform create_box('box ' || v_box.amount, 'pts', jsonb_build_array(
+            jsonb_build_object('amount', v_box.amount, 'weight', 1)), '1 day', pending_for => v_box.wait);
+        perform pg_temp.ask('/box');
+        insert into said select jsonb_build_object('text', t)
+        from unnest(bot_tap(1, 'earnest:box:' || (select max(id) from earnest_private.mystery_boxes))) t;
+    end loop;
+    perform pg_temp.ask('/box', '/stop');
 end $$;
 select set_eq(
     $$select word from said, jsonb_path_query(call, 'strict $.**.text') t,
