@@ -52,6 +52,8 @@ def read_arguments(operation: Operation, path: dict[str, str], query: str, body:
         elif body or operation.body:
             fields = msgspec.structs.asdict(operation.body_decoder.decode(body or b"{}"))
             arguments |= {name: _for_sql(value) for name, value in fields.items() if value not in _ABSENT}
+            # The decoder takes a null for any JSON, required or not.
+            _require(operation.body, arguments)
         return arguments
     except msgspec.ValidationError as error:
         raise _invalid(str(error)) from None
@@ -78,9 +80,13 @@ def _read_query(fields: list[Field], query: str) -> dict[str, Any]:
     arguments = {field.name: _from_url(field, given.pop(field.name)) for field in fields if field.name in given}
     if given:
         raise Problem("unknown_field", f"there is no query parameter {min(given)[:255]!r}", _WHERE_FIELDS_ARE)
+    _require(fields, arguments)
+    return arguments
+
+
+def _require(fields: list[Field], arguments: dict[str, Any]) -> None:
     if missing := [field.name for field in fields if field.default is None and field.name not in arguments]:
         raise Problem("missing_argument", f"{missing[0]} is required")
-    return arguments
 
 
 def _from_url(field: Field, text: str) -> Any:

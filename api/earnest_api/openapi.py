@@ -36,7 +36,10 @@ def _responses(schema: Json) -> Json:
     problem = {"application/problem+json": {"schema": {"$ref": "#/components/schemas/Problem"}}}
     return {
         "200": {"description": "Done.", "content": {"application/json": {"schema": schema}}},
-        "4XX": {"description": "Refused. Nothing has changed.", "content": problem},
+        "4XX": {
+            "description": "Refused. Nothing has changed, but for a count of writes or guesses.",
+            "content": problem,
+        },
         "5XX": {"description": "Failed. It is safe to repeat with the same Idempotency-Key.", "content": problem},
     }
 

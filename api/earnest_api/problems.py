@@ -1,7 +1,11 @@
 """Every failure, as an RFC 9457 problem that names an error of the catalogue."""
 
 import logging
+import math
+import re
+import time
 from dataclasses import dataclass
+from datetime import datetime
 from http import HTTPStatus
 
 import falcon
@@ -51,8 +55,14 @@ def answer_with(resp: falcon.Response, problem: Problem, error: Error) -> None:
     elif error.http_status == HTTPStatus.SERVICE_UNAVAILABLE:
         resp.retry_after = 1
     elif error.http_status == HTTPStatus.TOO_MANY_REQUESTS:
-        resp.retry_after = 60
+        resp.retry_after = _seconds_to_wait(problem)
     resp.data = encode(problem, error)
+
+
+def _seconds_to_wait(problem: Problem) -> int:
+    """Until the time that ends the refusal's message. Without one, it is about a minute's allowance."""
+    until = re.search(r" until (\d{4}-[\d-]+T[\d:.]+Z)$", problem.detail or "")
+    return max(1, math.ceil(datetime.fromisoformat(until[1]).timestamp() - time.time())) if until else 60
 
 
 def encode(problem: Problem, error: Error) -> bytes:

@@ -53,6 +53,8 @@ class Responder:
         )
 
     def _serve_network(self, operation: Operation, req: falcon.Request, path: dict[str, str]) -> str:
+        if "secret" not in req.params:
+            raise Problem("wrong_postback_secret")
         arguments = read_arguments(operation, path, req.query_string, b"")
         digest = hashlib.sha256(arguments.pop("secret").encode()).digest()
         return self._run(operation.statement(tuple(arguments), remembered=False), [digest, *arguments.values()])

@@ -39,14 +39,18 @@ TELEGRAM_WEBHOOK = "/v1/telegram/webhook"
 """Not in the table: Telegram proves itself with a header of its own."""
 
 
-_SAMPLE = {
-    "user": "text",
-    "kind": "text",
-    "occurred_at": "text",
-    "value?": "numeric",
-    "ref?": "text",
-    "source?": "text",
-}
+_USERS = (
+    Route("GET", "/v1/users", "list_users", "read", cursor="user_ref"),
+    Route("GET", "/v1/users/{user}", "get_user", "read"),
+    Route("PUT", "/v1/users/{user}", "upsert_user", "users"),
+    Route("DELETE", "/v1/users/{user}", "erase_user", "users"),
+    Route("PUT", "/v1/users/{user}/telegram-id", "move_telegram_id", "users"),
+    Route("PUT", "/v1/users/{user}/suspension", "suspend_user", "users"),
+    Route("DELETE", "/v1/users/{user}/suspension", "unsuspend_user", "users"),
+    Route("PUT", "/v1/users/{user}/preferences", "set_preferences", "users"),
+    Route("POST", "/v1/users/{user}/tokens", "create_user_token", "users", forgets=True),
+)
+
 _GRANT = {
     "user": "text",
     "currency": "text",
@@ -60,20 +64,7 @@ _GRANT = {
     "post_at?": "timestamp with time zone",
     "void_at?": "timestamp with time zone",
 }
-
-_PROFILE = ("user_ref", "display_name", "language", "timezone", "muted", "quiet_from", "quiet_until", "joined_at")
-_OWN_REACTION = ("id", "user_ref", "kind", "local_date", "occurred_at", "arrived_at", "sealed_line")
-_OWN_ATTEMPT = ("id", "task", "state", "url", "started_at", "ready_at", "expires_at", "reason", "transaction_id")
-_OWN_LINE = ("id", "kind", "state", "currency", "amount", "balance", "posted_at", "reason")
-
-ROUTES = (
-    Route("GET", "/v1/users", "list_users", "read", cursor="user_ref"),
-    Route("GET", "/v1/users/{user}", "get_user", "read"),
-    Route("PUT", "/v1/users/{user}", "upsert_user", "users"),
-    Route("DELETE", "/v1/users/{user}", "erase_user", "users"),
-    Route("PUT", "/v1/users/{user}/telegram-id", "move_telegram_id", "users"),
-    Route("PUT", "/v1/users/{user}/suspension", "suspend_user", "users"),
-    Route("DELETE", "/v1/users/{user}/suspension", "unsuspend_user", "users"),
+_LEDGER = (
     Route("GET", "/v1/currencies", "currencies", "read"),
     Route("POST", "/v1/currencies", "create_currency", "admin"),
     Route("GET", "/v1/currencies/{currency}/accounts", "system_balances", "read"),
@@ -92,6 +83,17 @@ ROUTES = (
     Route("POST", "/v1/transactions/{id}/void", "void_pending", "postings", needs_key=True),
     Route("POST", "/v1/transactions/{id}/refunds", "refund", "postings"),
     Route("POST", "/v1/transactions/{id}/reversal", "reverse_transaction", "postings"),
+)
+
+_SAMPLE = {
+    "user": "text",
+    "kind": "text",
+    "occurred_at": "text",
+    "value?": "numeric",
+    "ref?": "text",
+    "source?": "text",
+}
+_ARRIVALS = (
     Route("POST", "/v1/arrivals", "record_arrivals", "arrivals", batch=_SAMPLE),
     Route("GET", "/v1/sample-kinds", "sample_kinds", "read"),
     Route("PUT", "/v1/sample-kinds/{kind}", "set_sample_kind", "admin"),
@@ -99,6 +101,9 @@ ROUTES = (
     Route("GET", "/v1/users/{user}/samples/{kind}/totals", "daily_totals", "read"),
     Route("POST", "/v1/users/{user}/samples/{kind}/retractions", "retract_sample", "arrivals"),
     Route("GET", "/v1/users/{user}/just-in", "just_in", "read"),
+)
+
+_TASKS = (
     Route("GET", "/v1/tasks", "list_tasks", "read", cursor="task"),
     Route("POST", "/v1/tasks", "create_task", "admin"),
     Route("GET", "/v1/users/{user}/tasks", "user_tasks", "read", cursor="task"),
@@ -118,6 +123,9 @@ ROUTES = (
     Route("POST", "/v1/transactions/{id}/clawback", "claw_back", "reviews", needs_key=True),
     Route("GET", "/v1/users/{user}/streaks", "streaks", "read"),
     Route("POST", "/v1/users/{user}/streaks/{task}/freezes", "grant_streak_freezes", "claims"),
+)
+
+_REFERRALS = (
     Route("GET", "/v1/referral-policy", "get_referral_policy", "read"),
     Route("PUT", "/v1/referral-policy", "set_referral_policy", "admin"),
     Route("PUT", "/v1/users/{user}/referral-code", "referral_code", "users"),
@@ -130,14 +138,22 @@ ROUTES = (
     Route("GET", "/v1/held-referrals", "list_held_referrals", "reviews", cursor="id"),
     Route("POST", "/v1/referrals/{id}/approve", "approve_referral", "reviews", needs_key=True),
     Route("POST", "/v1/referrals/{id}/reject", "reject_referral", "reviews", needs_key=True),
+)
+
+_BOXES = (
     Route("GET", "/v1/boxes", "boxes", "read"),
     Route("POST", "/v1/boxes", "create_box", "admin"),
     Route("POST", "/v1/boxes/{box}/close", "close_box", "admin"),
     Route("GET", "/v1/boxes/{box}/odds", "box_odds", "read"),
     Route("GET", "/v1/users/{user}/box", "user_box", "read"),
     Route("POST", "/v1/users/{user}/boxes/{box}/openings", "open_box", "claims"),
-    Route("PUT", "/v1/users/{user}/preferences", "set_preferences", "users"),
-    Route("POST", "/v1/users/{user}/tokens", "create_user_token", "users", forgets=True),
+)
+
+_PROFILE = ("user_ref", "display_name", "language", "timezone", "muted", "quiet_from", "quiet_until", "joined_at")
+_OWN_REACTION = ("id", "user_ref", "kind", "local_date", "occurred_at", "arrived_at", "sealed_line")
+_OWN_ATTEMPT = ("id", "task", "state", "url", "started_at", "ready_at", "expires_at", "reason", "transaction_id")
+_OWN_LINE = ("id", "kind", "state", "currency", "amount", "balance", "posted_at", "reason")
+_END_USERS = (
     Route("GET", "/v1/me", "get_user", END_USER, columns=_PROFILE),
     Route("PUT", "/v1/me", "set_preferences", END_USER, columns=_PROFILE),
     Route("GET", "/v1/me/balances", "balances", END_USER),
@@ -146,7 +162,7 @@ ROUTES = (
     Route("POST", "/v1/me/tasks/{task}/claims", "claim_open_task", END_USER),
     Route("POST", "/v1/me/tasks/{task}/attempts", "start_open_task", END_USER, columns=_OWN_ATTEMPT),
     Route("GET", "/v1/me/attempts/{id}", "own_attempt", END_USER, columns=_OWN_ATTEMPT),
-    Route("GET", "/v1/me/streaks", "streaks", END_USER),
+    Route("GET", "/v1/me/streaks", "shown_streaks", END_USER),
     Route("PUT", "/v1/me/referral-code", "referral_code", END_USER),
     Route("POST", "/v1/me/referral-code/rotate", "rotate_referral_code", END_USER),
     Route("PUT", "/v1/me/referral", "attach_referral", END_USER, columns=("status", "created_at")),
@@ -156,6 +172,9 @@ ROUTES = (
     Route("POST", "/v1/me/boxes/{box}/openings", "open_box", END_USER),
     Route("GET", "/v1/me/samples/{kind}/totals", "daily_totals", END_USER),
     Route("GET", "/v1/me/just-in", "just_in", END_USER, columns=_OWN_REACTION),
+)
+
+_EVENTS = (
     Route("GET", "/v1/feed", "posting_feed", "read", cursor="cursor"),
     Route("GET", "/v1/event-types", "event_types", "read"),
     Route("GET", "/v1/webhooks", "webhooks", "admin"),
@@ -163,6 +182,9 @@ ROUTES = (
     Route("PUT", "/v1/webhooks/{webhook}", "update_webhook", "admin"),
     Route("DELETE", "/v1/webhooks/{webhook}", "delete_webhook", "admin"),
     Route("POST", "/v1/webhooks/{webhook}/secrets", "rotate_webhook_secret", "admin"),
+)
+
+_MESSAGES = (
     Route("POST", "/v1/users/{user}/messages", "send_message", "messages"),
     Route("POST", "/v1/telegram/updates", "record_telegram_update", "telegram", whole_body=True),
     Route("GET", "/v1/messages/{id}", "get_message", "read"),
@@ -187,9 +209,14 @@ ROUTES = (
     Route("POST", "/v1/broadcasts/{broadcast}/pause", "pause_broadcast", "admin"),
     Route("POST", "/v1/broadcasts/{broadcast}/resume", "resume_broadcast", "admin"),
     Route("POST", "/v1/broadcasts/{broadcast}/cancel", "cancel_broadcast", "admin"),
+)
+
+_RUNNING = (
     Route("GET", "/v1/settings", "get_settings", "admin"),
     Route("PUT", "/v1/settings", "configure", "admin"),
     Route("GET", "/v1/status", "status", "admin"),
     Route("GET", "/v1/reconciliation", "reconcile", "admin"),
     Route("POST", "/v1/set-aside/retry", "retry_set_aside", "admin"),
 )
+
+ROUTES = (*_USERS, *_LEDGER, *_ARRIVALS, *_TASKS, *_REFERRALS, *_BOXES, *_END_USERS, *_EVENTS, *_MESSAGES, *_RUNNING)

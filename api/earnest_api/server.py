@@ -47,6 +47,9 @@ class _Worker(ThreadWorker):  # type: ignore[misc]
         elif isinstance(exc, ParseException):
             problem = Problem("malformed_request", "the request line or a header is not valid HTTP")
         else:
+            if req is not None:
+                # gunicorn logs it, and a postback's query holds its secret.
+                req.uri = req.path
             super().handle_error(req, client, addr, exc)
             return
         error = self.app.errors[problem.name]

@@ -17,11 +17,11 @@ from openapi_spec_validator import validate
 from api import refusal, serving, unique, value, worker
 from earnest.bot import Bot
 from earnest.keyring import new_key as new_encryption_key
-from earnest_api.routes import END_USER, ROUTES, TELEGRAM_WEBHOOK
+from earnest_api.routes import END_USER, NETWORK, ROUTES, TELEGRAM_WEBHOOK
 from foreground import eventually, free_port
 
-SCOPES = {"read", "users", "arrivals", "postings", "claims", "messages", "telegram", "admin"}
-BACK_END_ROUTES = [route for route in ROUTES if route.scope != END_USER]
+SCOPES = {"read", "users", "arrivals", "postings", "claims", "messages", "telegram", "reviews", "admin"}
+BACK_END_ROUTES = [route for route in ROUTES if route.scope not in (END_USER, NETWORK)]
 BOT = Bot("42:TEST")
 NOWHERE = f"http://127.0.0.1:{free_port()}"
 GRANT = {"currency": "PTS", "amount": "10"}
@@ -35,6 +35,7 @@ def database_url(server, template):
         # No answer may depend on these.
         server.execute(f"alter database {name} set timezone = 'Asia/Kathmandu'")
         server.execute(f"alter database {name} set datestyle = 'SQL, DMY'")
+        server.execute(f"alter database {name} set intervalstyle = 'sql_standard'")
         server.execute(f"alter database {name} set default_transaction_isolation = 'serializable'")
         server.execute("select earnest.create_currency('PTS', 0), earnest.create_currency('WEI', 18)", name)
         server.execute("select earnest.configure(user_writes_per_minute => 100000)", name)
@@ -122,7 +123,7 @@ def test_the_openapi_document_is_valid_and_lists_every_route(openapi):
 def test_every_route_answers_as_openapi_describes_it(api, db, openapi):
     routes, visited = {route.name: route for route in ROUTES}, set()
     ann, bob, now = unique(), unique(), value(db, "select to_json(now())")
-    keys = {scope: new_key(db, scope) for scope in SCOPES}
+    keys = {scope: new_key(db, scope) for scope in SCOPES} | {NETWORK: "none"}
 
     def check(instance, content):
         schema = content["content"]["application/json"]["schema"]
@@ -183,11 +184,51 @@ def test_every_route_answers_as_openapi_describes_it(api, db, openapi):
     keys[END_USER] = visit("create_user_token", {"lifetime_seconds": 60})["token"]
     assert visit("set_preferences", {"quiet_from": "22:00", "quiet_until": "7:30"})["quiet_until"] == "07:30:00"
     assert visit("my_set_preferences", {"language": "de"})["language"] == visit("my_get_user")["language"] == "de"
-    visit("create_task", gems("1", task="open"))
-    assert visit("update_task", {"open_to_users": True}, task="open")["open_to_users"]
+    visit("create_task", gems("2", task="open", repeats="daily", verified_by="nothing"))
+    assert visit("update_task", {"amount": "1", "cooldown": "PT1H"}, task="open")["cooldown"] == "PT3600S"
     assert visit("my_claim_open_task", task="open")["balance"] == "96.00"
     for target in ("balances", "statement", "shown_tasks", "daily_totals", "just_in"):
         assert visit(f"my_{target}")["items"]
+
+    assert visit("grant_streak_freezes", {"freezes": 2}, task="open")["freezes"] == 2
+    assert visit("streaks")["items"] == visit("my_shown_streaks")["items"] != []
+    states = [visit(f"{verb}_task", task="open")["state"] for verb in ("pause", "resume", "archive")]
+    assert states == ["paused", "active", "archived"]
+    rule = {"arrival_kind": "laps", "min_total": 3, "amount": 2}
+    [today] = [day["local_date"] for day in visit("daily_totals")["items"]]
+    assert visit("preview_task_cost", params=rule | {"from_date": today, "to_date": today})["cost"] == "2"
+
+    visit("create_task", gems("3", task="post", verified_by="review"))
+    attempt = visit("my_start_open_task", task="post")["id"]
+    assert visit("start_task", task="post")["id"] == attempt
+    assert visit("my_claim_open_task", {"proof": "a link"}, task="post")["state"] == "verifying"
+    assert attempt in [proof["id"] for proof in visit("list_proofs")["items"]]
+    assert visit("reject_proof", {"reason": "no"}, id=attempt)["state"] == "failed"
+    assert visit("my_own_attempt", id=attempt)["reason"] == visit("get_attempt", id=attempt)["reason"] == "no"
+    approved = visit("approve_proof", id=visit("claim_task", {"proof": "another"}, task="post")["attempt_id"])
+    assert visit("claw_back", {"reason": "fraud"}, id=approved["transaction_id"])["amount"] == "3.00"
+    visit("create_task", gems("3", task="offer", verified_by="postback", secret=bob))
+    event = {"secret": bob, "user_ref": bob, "event_id": "1"}
+    assert visit("record_postback", params=event, task="offer")["outcome"] == "paid"
+
+    visit("create_box", {"box": "none", "currency": "GEM", "prizes": [{"amount": 1, "weight": 1}], "cooldown": "P1D"})
+    assert visit("user_box") == visit("my_user_box")
+    assert visit("box_odds")["items"][0]["chance"] == visit("my_shown_odds")["items"][0]["chance"] == "1"
+    assert visit("open_box", user=bob)["amount"] == visit("my_open_box")["amount"] == "1.00"
+    assert visit("boxes")["items"]
+    assert visit("close_box")["closed_at"]
+
+    policy = {"currency": "GEM", "referrer_amount": "1", "activates_on": "back_end", "min_time": "PT1H"}
+    assert visit("set_referral_policy", policy) == visit("get_referral_policy")
+    assert visit("referral_code") == visit("my_referral_code") != visit("my_rotate_referral_code")
+    code = visit("rotate_referral_code", user=bob)["referral_code"]
+    assert visit("my_attach_referral", {"code": code}).keys() == {"status", "created_at"}
+    assert visit("attach_referral", {"code": code}) == visit("get_referral")
+    held = visit("activate_referral")
+    assert held in visit("list_held_referrals")["items"]
+    assert [visit("approve_referral", id=held["id"])] == visit("list_referrals", user=bob)["items"]
+    assert (visit("referral_summary", user=bob)["earned"], visit("my_referral_summary")["invited"]) == ("1.00", 0)
+    assert visit("reject_referral", {"reason": "a farm"}, id=held["id"])["status"] == "rejected"
 
     secret = visit("create_webhook", {"webhook": "none", "url": NOWHERE, "event_types": []})["secret"]
     assert secret.startswith("whsec_")
@@ -234,7 +275,8 @@ def test_every_route_refuses_a_key_that_has_only_the_other_scopes(api, db):
 
 def test_the_scope_read_reaches_no_function_that_writes(db):
     writing = {name for (name,) in db.execute("select proname from pg_proc where provolatile = 'v'")}
-    assert {route.target for route in ROUTES if route.method == "GET"} & writing == set()
+    # An ad network can only be given a URL.
+    assert {route.scope for route in ROUTES if route.method == "GET" and route.target in writing} == {NETWORK}
     # A preview's text does not fit in a URL.
     assert {route.target for route in ROUTES if route.method != "GET"} - writing == {"preview_template"}
     assert {route.method for route in ROUTES if route.scope == "read"} == {"GET"}
@@ -245,6 +287,9 @@ def test_every_route_refuses_a_request_without_a_good_key(api, authorization):
     headers = {"Authorization": authorization.replace(b"KEY", api.key.encode())}
     for route in ROUTES:
         response = api.request(route.method, filled(route), headers=headers)
+        if route.scope == NETWORK:
+            assert refusal(response) == (403, "wrong_postback_secret")
+            continue
         name = "unauthorized_user" if route.scope == END_USER else "unauthorized"
         assert (refusal(response), response.headers["WWW-Authenticate"]) == ((401, name), "Bearer"), route
 
@@ -274,8 +319,9 @@ def test_a_transaction_names_the_role_and_the_key_that_made_it(api, db, user):
 
 
 def test_every_write_that_moves_money_needs_an_idempotency_key(api, user):
-    # A batch has a key on each item instead.
-    moving = [route for route in ROUTES if route.scope in ("postings", "claims") and not route.batch]
+    # A batch has a key on each item instead, and the other two move nothing.
+    writes = [route for route in ROUTES if route.scope in ("postings", "claims", "reviews") and route.method != "GET"]
+    moving = [route for route in writes if route.target not in ("grant_rewards", "start_task", "reject_proof")]
     assert {refusal(api.call("POST", filled(route), GRANT)) for route in moving} == {(400, "idempotency_key_required")}
     assert refusal(api.call("POST", "/v1/grants", [GRANT | {"user": user}])) == (422, "missing_argument")
 
@@ -358,6 +404,50 @@ def test_remembered_answers_are_erased_with_their_user(api, db, user):
     erased = api.ok("DELETE", path, once=user)
     assert value(db, naming, user) == 0
     assert api.ok("DELETE", path, once=user) == erased | {"replayed": True}
+
+
+@pytest.mark.parametrize("side", ["referrer", "referee"])
+def test_a_remembered_referral_forgets_either_side_that_is_erased(api, db, user, side):
+    sides = {"referee": user, "referrer": value(db, "select user_ref from earnest.upsert_user(%s)", unique())}
+    request = (
+        "PUT",
+        f"/v1/users/{user}/referral",
+        {"code": value(db, "select earnest.referral_code(%s)", sides["referrer"])},
+    )
+    first = api.ok(*request, once=user)
+    assert api.ok(*request, once=user) == first | sides | {"replayed": True}
+
+    api.ok("DELETE", f"/v1/users/{sides[side]}")
+    assert sides[side] not in value(db, "select concat(array_agg(r)) from earnest_private.idempotency_records r")
+    if side == "referrer":
+        assert api.ok(*request, once=user) == first | {"referrer": None, "replayed": True}
+
+
+@pytest.mark.parametrize(
+    ("given", "returned"), [("P1DT2H3M4S", "PT93784S"), ("PT0.25S", "PT0.25S"), ("P3660D", "PT316224000S")]
+)
+def test_a_duration_is_iso_8601_and_can_be_sent_back_as_it_came(api, user, given, returned):
+    terms = GRANT | {"task": user, "repeats": "unlimited"}
+    assert api.ok("POST", "/v1/tasks", terms | {"cooldown": given})["cooldown"] == returned
+    assert api.ok("POST", "/v1/tasks", terms | {"cooldown": returned}, once=user)["pending_for"] is None
+    edited = api.ok("PUT", f"/v1/tasks/{user}", {"pending_for": given})
+    assert (edited["cooldown"], edited["pending_for"]) == (returned, returned)
+
+
+@pytest.mark.parametrize("duration", [60, "60", "1 day", "P1M", "P1Y", "-PT1S", "P3661D", "P999999999D", "P"])
+def test_a_duration_is_never_guessed(api, user, duration):
+    body = GRANT | {"task": user, "cooldown": duration}
+    assert refusal(api.call("POST", "/v1/tasks", body)) == (422, "invalid_argument")
+
+
+def test_a_list_of_numbers_is_exact_both_ways(api):
+    body = '{"currency": "PTS", "commission_percents": [10, 0.1000000000000000000001, "2.5"]}'
+    policy = api.ok("PUT", "/v1/referral-policy", content=body, once=unique())
+    assert policy["commission_percents"] == ["10", "0.1000000000000000000001", "2.5"]
+    for bad in ([], [None], ["NaN"], ["-Infinity"], [[1]], "10", ["1e999999"]):
+        response = api.call("PUT", "/v1/referral-policy", {"commission_percents": bad})
+        assert refusal(response) == (422, "invalid_argument"), bad
+    assert api.ok("PUT", "/v1/referral-policy", {"clear": ["commission_percents"]})["commission_percents"] is None
 
 
 @pytest.mark.parametrize("quote_mark", ['"', ""], ids=["string", "number"])
@@ -569,16 +659,19 @@ ODD_JSON = [
 def test_no_odd_value_in_any_field_or_parameter_of_any_route_fails_the_server(api, db, openapi, user):
     good = GRANT | sample(user) | {"to_user": user, "decimals": 2, "combine_sources": "sum"}
     good |= {"url": NOWHERE, "at_time": "19:00", "version": 0, "user_ref": user}
+    good |= {"cooldown": "P1D", "prizes": [{"amount": 1, "weight": 1}], "freezes": 1}
+    rule = {"arrival_kind": "steps", "min_total": 1, "amount": 1, "from_date": "2026-03-04", "to_date": "2026-03-04"}
     # These exist, so that a request gets as far as its values.
-    named = dict.fromkeys(["webhook", "broadcast", "task"], user)
+    named = dict.fromkeys(["webhook", "broadcast"], user)
     api.ok("POST", "/v1/webhooks", {"webhook": user, "url": NOWHERE})
-    db.execute("select earnest.create_broadcast(%s, 'Hi'), earnest.create_task(%s, 'PTS', 1)", [user, user])
+    db.execute("select earnest.create_broadcast(%s, 'Hi')", [user])
 
     def requests(route, described):
         for odd in ODD_JSON:
             for parameter in described["parameters"]:
                 if parameter["in"] == "query":
-                    yield {"params": {parameter["name"]: odd.strip('"')[:300]}}
+                    others = rule if route.target == "preview_task_cost" else {}
+                    yield {"params": others | {parameter["name"]: odd.strip('"')[:300]}}
             if "requestBody" in described:
                 yield {"content": odd}
                 schema = described["requestBody"]["content"]["application/json"]["schema"]
@@ -590,10 +683,11 @@ def test_no_odd_value_in_any_field_or_parameter_of_any_route_fails_the_server(ap
     failed = []
     # The two left out take the arguments of a grant, and an end user's routes those of a back end's.
     for route in (route for route in BACK_END_ROUTES if route.target not in ("spend", "record_opening_balance")):
-        # A user for each route, since one of them suspends.
+        # A user and a task for each route, since one of them suspends and one archives.
         own = value(db, "select user_ref from earnest.upsert_user(%s)", unique())
         grant = value(db, "select id from earnest.grant_reward(%s, 'PTS', 1000, %s)", own, unique())
-        path = filled(route, own, id=grant, **named)
+        db.execute("select earnest.create_task(%s, 'PTS', 1, 'daily')", [own])
+        path = filled(route, own, id=grant, **named, task=own)
         for request in requests(route, openapi["paths"][route.path][route.method.lower()]):
             response = api.call(route.method, path, once=unique(), **request)
             if response.status_code >= 500:
@@ -603,7 +697,14 @@ def test_no_odd_value_in_any_field_or_parameter_of_any_route_fails_the_server(ap
 
 
 def test_every_paged_list_gives_each_row_once_by_its_cursor(api, db, user):
+    db.execute("select earnest.set_referral_policy(min_time => '1 hour', new_for => '1 day')")
+    db.execute("select earnest.create_task(%s, 'PTS', 1, verified_by => 'review')", [user])
     for n in range(5):
+        friend = value(db, "select user_ref from earnest.upsert_user(%s)", unique())
+        db.execute("select earnest.attach_referral(%s, earnest.referral_code(%s))", [friend, user])
+        db.execute(
+            "select earnest.activate_referral(%s), earnest.claim_task(%s, %s, 'k', 'Hi')", [friend, friend, user]
+        )
         db.execute("select earnest.create_task(%s, 'PTS', 1, verified_by => 'nothing')", [unique()])
         db.execute("select earnest.create_broadcast(%s, 'Hi')", [unique()])
         dead_message(db, unique())

@@ -3,6 +3,7 @@
 import hmac
 import json
 import subprocess
+import time
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlencode
@@ -13,14 +14,15 @@ import pytest
 
 from api import refusal, serving, unique, value
 from earnest.bot import Bot
-from earnest_api.routes import END_USER, ROUTES, TELEGRAM_WEBHOOK
+from earnest_api.routes import END_USER, NETWORK, ROUTES, TELEGRAM_WEBHOOK
 from foreground import eventually, free_port
+from races import overlap
 
 NOW = 1_780_000_020
 ORIGIN = "https://app.example"
 NO_USER = (401, "unauthorized_user")
 OWN_ROUTES = [route for route in ROUTES if route.scope == END_USER]
-BACK_END_ROUTES = [route for route in ROUTES if route.scope != END_USER]
+BACK_END_ROUTES = [route for route in ROUTES if route.scope not in (END_USER, NETWORK)]
 
 # From aiogram's tests.
 PLAIN = (
@@ -47,6 +49,9 @@ def database_url(server, template):
             select earnest.create_task('open', 'PTS', 3, 'daily', verified_by => 'nothing');
             select earnest.create_task('closed', 'PTS', 100);
             select earnest.create_task('walk', 'PTS', 10, arrival_kind => 'steps', min_total => 1000);
+            select earnest.create_task('quiz', 'PTS', 2, verified_by => 'code', secret => 'Open Sesame');
+            select earnest.create_box('chest', 'PTS', '[{{"amount": 1, "weight": 1}}]', '1 day');
+            select earnest.set_referral_policy('PTS', 20, 10, commission_percents => '{{50}}');
             select earnest.configure(user_writes_per_minute => 5);
             """,
             name,
@@ -92,17 +97,28 @@ def signed(token="42:TEST", **fields):
     return urlencode(fields | {"hash": hmac.digest(key, lines.encode(), "sha256").hex()})
 
 
-def new_account(**fields):
+def new_account(start_param="", **fields):
     id = uuid4().int % 2**52
-    return id, signed(user=json.dumps({"id": id} | fields), auth_date=NOW)
+    return id, signed(user=json.dumps({"id": id} | fields), auth_date=NOW, start_param=start_param)
 
 
-def from_mini_app(api, init_data, method="GET", path="/v1/me"):
-    return api.request(method, path, headers={"Authorization": f"tma {init_data}", "Idempotency-Key": unique()})
+def from_mini_app(api, init_data, method="GET", path="/v1/me", body=None):
+    headers = {"Authorization": f"tma {init_data}", "Idempotency-Key": unique()}
+    return api.request(method, path, json=body, headers=headers)
 
 
-def filled(route, user):
-    return route.path.format_map(defaultdict(lambda: "none", user=user, task="open", kind="steps"))
+def filled(route, user, attempt=None):
+    task = "quiz" if route.target == "start_open_task" else "open"
+    known = {"user": user, "task": task, "kind": "steps", "box": "chest", "id": attempt or uuid4()}
+    return route.path.format_map(defaultdict(lambda: "none", known))
+
+
+def code_of(db, user):
+    return value(db, "select earnest.referral_code(%s)", user)
+
+
+def referrer_of(db, user):
+    return value(db, "select max(referrer) from earnest.referrals where referee = %s", user)
 
 
 @pytest.mark.parametrize(
@@ -159,11 +175,56 @@ def test_bad_init_data_is_refused_and_creates_nobody(api, db, case):
 
 
 @pytest.mark.parametrize("route", OWN_ROUTES, ids=lambda route: route.name)
-def test_any_first_request_creates_its_user(api, route):
-    id, init_data = new_account(language_code="pt-BR")
-    assert from_mini_app(api, init_data, route.method, filled(route, None)).status_code == 200
+def test_any_first_request_creates_its_user_with_their_referrer(api, db, user, route):
+    id, init_data = new_account(code_of(db, user), language_code="pt-BR")
+    body = {"code": code_of(db, user)} if route.target == "attach_referral" else None
+    response = from_mini_app(api, init_data, route.method, filled(route, None), body)
+    assert response.status_code == (404 if route.target == "own_attempt" else 200)
+    assert referrer_of(db, f"telegram:{id}") == user
     created = api.ok("GET", f"/v1/users/telegram:{id}")
     assert (created["telegram_id"], created["language"]) == (id, "pt-br")
+
+
+@pytest.mark.parametrize("method", ["GET", "PUT"])
+def test_a_start_param_refers_a_user_who_exists_while_they_are_new(api, db, user, method):
+    for age, referrer in (("1 day", user), ("8 days", None)):
+        id, init_data = new_account(code_of(db, user))
+        db.execute("select earnest.upsert_user(%s, null, %s, to_timestamp(%s) - %s::interval)", [str(id), id, NOW, age])
+        assert from_mini_app(api, init_data, method).status_code == 200
+        assert referrer_of(db, str(id)) == referrer
+
+
+def test_a_start_param_that_cannot_refer_does_not_spoil_the_request(api, db, user):
+    id, init_data = new_account("the-apps-own")
+    assert from_mini_app(api, init_data).status_code == 200
+    db.execute("select earnest.attach_referral(%s, %s)", [user, code_of(db, f"telegram:{id}")])
+    for circular in (code_of(db, user), code_of(db, f"telegram:{id}")):
+        init_data = signed(user=json.dumps({"id": id}), auth_date=NOW, start_param=circular)
+        assert [from_mini_app(api, init_data, method).status_code for method in ("GET", "PUT")] == [200, 200]
+    assert referrer_of(db, f"telegram:{id}") is None
+
+
+@pytest.mark.parametrize("call", ["authorize_user(%s)", "admit_user(%s, true)"])
+@pytest.mark.parametrize("refers", [True, False], ids=["a referral", "leave to write"])
+def test_a_mini_app_takes_its_user_s_locks_in_the_order_of_the_bot(api, db, connect, user, call, refers):
+    id, init_data = new_account()
+    from_mini_app(api, init_data)
+    set_clock(db, NOW + 3600)
+    proof = {"telegram_user": {"id": id, "allows_write_to_pm": not refers}, "auth_date": NOW}
+    proof |= {"start_param": code_of(db, user)} if refers else {}
+    holder = value(db, "select id from earnest_private.users where telegram_id = %s", id)
+
+    # As the bot does: the user, then their chat and their profile.
+    bot, mini_app = overlap(
+        connect,
+        f"select earnest.upsert_user('telegram:{id}')",
+        lambda conn: value(conn, f"select earnest.{call}", json.dumps(proof)),
+        then=";".join(
+            f"select from earnest_private.{table} where user_id = {holder} for update nowait"
+            for table in ("telegram_chats", "profiles")
+        ),
+    )
+    assert (bot.error, mini_app.error, mini_app.waited) == (None, None, True)
 
 
 def test_racing_first_requests_create_one_user_and_pay_one_claim(api, db, connect):
@@ -214,9 +275,12 @@ def test_an_end_user_can_use_no_route_of_the_back_end(api, user, token):
         assert refusal(from_mini_app(api, init_data, method, path)) == (401, "unauthorized"), path
 
 
-def test_an_end_user_s_only_writes_are_preferences_and_open_claims():
+def test_an_end_user_s_only_writes_are_preferences_and_ways_to_earn():
     assert [route for route in ROUTES if route.path.split("/")[2] == "me"] == OWN_ROUTES
-    assert {route.target for route in OWN_ROUTES if route.method != "GET"} == {"set_preferences", "claim_open_task"}
+    assert {route.target for route in OWN_ROUTES if route.method != "GET"} == {
+        *("set_preferences", "claim_open_task", "start_open_task", "open_box"),
+        *("referral_code", "rotate_referral_code", "attach_referral"),
+    }
 
 
 def test_an_api_key_is_no_end_user(api, user):
@@ -224,7 +288,8 @@ def test_an_api_key_is_no_end_user(api, user):
 
 
 def test_an_end_user_cannot_name_another_or_set_what_is_the_app_s(api, db, user, token):
-    for route in OWN_ROUTES:
+    for minute, route in enumerate(OWN_ROUTES):
+        set_clock(db, NOW - 60 * minute)
         assert refusal(api.call(route.method, filled(route, user), key=token, once="k", params={"user_ref": "x"})) == (
             (422, "unknown_field")
         )
@@ -243,9 +308,10 @@ def test_an_end_user_sees_their_own_data_and_no_notes_or_names(api, db, user, to
     theirs = api.ok("POST", f"/v1/users/{other}/grants", {"currency": "PTS", "amount": 50}, once=unique())
     gift = {"currency": "PTS", "amount": 7, "to_user": user, "reason": "gift"} | notes
     api.ok("POST", f"/v1/users/{other}/transfers", gift, once=unique())
+    attempt = api.ok("POST", "/v1/me/tasks/quiz/attempts", key=token)["id"]
     api.ok("PUT", f"/v1/users/{user}/suspension", {"reason": "secret"})
 
-    seen = {r.target: api.ok("GET", filled(r, user), key=token) for r in OWN_ROUTES if r.method == "GET"}
+    seen = {r.target: api.ok("GET", filled(r, user, attempt), key=token) for r in OWN_ROUTES if r.method == "GET"}
     seen["set_preferences"] = api.ok("PUT", "/v1/me", key=token)
     assert "secret" not in json.dumps(seen)
     assert [(line["amount"], line["reason"]) for line in seen["statement"]["items"]] == [("7", "gift")]
@@ -253,15 +319,60 @@ def test_an_end_user_sees_their_own_data_and_no_notes_or_names(api, db, user, to
     assert [day["total"] for day in seen["daily_totals"]["items"]] == ["1"]
     assert [reaction["user_ref"] for reaction in seen["just_in"]["items"]] == [user]
     assert "ref" not in seen["just_in"]["items"][0]
-    assert [task["task"] for task in seen["shown_tasks"]["items"]] == ["open", "walk"]
+    assert [task["task"] for task in seen["shown_tasks"]["items"]] == ["open", "quiz", "walk"]
     assert refusal(api.call("GET", f"/v1/me/statement?cursor={theirs['id']}", key=token)) == (422, "invalid_cursor")
 
 
-def test_only_an_open_task_can_be_claimed_and_a_closed_one_looks_like_none(api, db, user, token):
+def test_referrals_reviews_and_clawbacks_show_an_end_user_nobody_else(api, db, user, token):
+    above, below, hidden = (f"secret {unique()}" for _ in range(3))
+    db.execute("select earnest.upsert_user(%s), earnest.upsert_user(%s)", [above, below])
+    db.execute("select earnest.create_task(%s, 'PTS', 1, 'daily')", [hidden])
+    db.execute("select earnest.create_task(%s, 'PTS', 1, verified_by => 'nothing', requires => %s)", [user, [hidden]])
+    db.execute("select earnest.create_task('post', 'PTS', 4, verified_by => 'review')")
+    db.execute("select earnest.grant_streak_freezes(%s, %s, 1, 'k')", [user, hidden])
+    seen = [
+        api.ok("PUT", "/v1/me/referral", {"code": code_of(db, above)}, key=token),
+        api.call("POST", f"/v1/me/tasks/{user}/claims", key=token, once="locked").json(),
+        api.ok("POST", "/v1/me/tasks/post/claims", {"proof": "Done"}, key=token, once="k"),
+    ]
+    attempt, reviewer = seen[2]["attempt_id"], value(db, "select earnest.create_api_key('secret', '{reviews}')")
+    reward = api.ok("POST", f"/v1/attempts/{attempt}/approve", once="k", key=reviewer)["transaction_id"]
+    db.execute("select earnest.attach_referral(%s, %s)", [below, code_of(db, user)])
+    for task in ("open", "closed"):
+        db.execute("select earnest.claim_task(%s, %s, %s), tests.drain('referrals')", [below, task, task])
+    api.ok("POST", f"/v1/transactions/{reward}/clawback", {"reason": "secret"}, once="k", key=reviewer)
+
+    seen += [api.ok("GET", filled(r, user, attempt), key=token) for r in OWN_ROUTES if r.method == "GET"]
+    db.execute("select earnest.archive_task('post'), earnest.archive_task(%s)", [user])
+    assert "secret" not in json.dumps(seen)
+    assert seen[1]["code"] == "task_locked"
+    kinds = {line["kind"] for line in api.ok("GET", "/v1/me/statement", key=token)["items"]}
+    assert kinds == {"task_reward", "referral_bonus", "commission", "reversal"}
+    other = api.ok("POST", f"/v1/users/{above}/tokens")["token"]
+    assert refusal(api.call("GET", f"/v1/me/attempts/{attempt}", key=other)) == (404, "unknown_attempt")
+
+
+def test_wrong_codes_are_counted_though_refused_and_the_wait_is_until_the_attempt_ends(api, db, user):
+    def guess(code):
+        return api.call("POST", "/v1/me/tasks/quiz/claims", {"proof": code}, key=token, once="k")
+
+    started = int(time.time()) - 600
+    set_clock(db, started)
+    token = api.ok("POST", f"/v1/users/{user}/tokens", {"lifetime_seconds": 7200})["token"]
+    assert {refusal(guess(str(n))) for n in range(5)} == {(422, "wrong_code")}
+    set_clock(db, started + 600)
+    refused = guess("Open Sesame")
+    assert refusal(refused) == (429, "too_many_guesses")
+    assert 2980 < int(refused.headers["Retry-After"]) <= 3000
+    set_clock(db, started + 3600)
+    assert guess("Open Sesame").json()["balance"] == "2"
+
+
+def test_a_task_that_the_back_end_verifies_looks_like_none(api, db, user, token):
     def claim(task):
         return api.call("POST", f"/v1/me/tasks/{task}/claims", key=token, once=task)
 
-    assert refusal(claim("walk")) == (403, "task_not_open")
+    assert refusal(claim("walk")) == (409, "total_not_reached")
     assert refusal(claim("closed")) == (404, "unknown_task")
     assert claim("closed").text == claim("none").text.replace("none", "closed")
     assert claim("open").json()["balance"] == "3"

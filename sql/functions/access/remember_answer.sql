@@ -4,11 +4,14 @@ language plpgsql security definer set search_path = earnest_private, pg_temp
 as $$
 declare
     v_key uuid := digest('request', idempotency_key);
-    -- An answer that names a user is erased with them.
-    v_user_ref text := coalesce(answer ->> 'user_ref', answer ->> 'from_user', answer ->> 'to_user');
+    -- An answer that names a user is erased with them. A referral names two, so its referrer is left out.
+    v_user_ref text := coalesce(
+        answer ->> 'user_ref', answer ->> 'from_user', answer ->> 'to_user', answer ->> 'referee'
+    );
+    v_kept json := case when answer ->> 'referrer' is null then answer else (answer::jsonb - 'referrer')::json end;
 begin
     update idempotency_records r
-    set response = answer, user_id = (select u.id from users u where u.user_ref = v_user_ref)
+    set response = v_kept, user_id = (select u.id from users u where u.user_ref = v_user_ref)
     where (r.scope, r.actor, r.key_digest) = (remember_answer.scope, actor(), v_key) and r.response is null;
     return answer;
 end;
