@@ -74,7 +74,7 @@ def test_each_status_is_in_or_out_and_a_check_that_fails_costs_only_a_retry(db, 
 
 
 def test_leaving_early_takes_the_reward_back_once_however_it_is_seen(db, telegram):
-    stays, told, unseen, unchecked = ids = range(1, 5)
+    _stays, told, unseen, unchecked = ids = range(1, 5)
     for n in ids:
         telegram.set_member(n, "member")
     assert claim(db, *ids) == ["completed"] * 4
