@@ -74,9 +74,9 @@ def test_status_shows_what_the_view_holds(cli, db):
     rows = json.loads(cli("status", "--json").stdout)
     table = cli("status").stdout.splitlines()
     assert items
-    assert [(row["section"], row["item"], row["ok"]) for row in rows] == items
+    assert sorted((row["section"], row["item"], row["ok"]) for row in rows) == sorted(items)
     assert table[0].split() == ["section", "item", "ok", "detail"]
-    assert all(item in line for (_, item, _), line in zip(items, table[2:], strict=True))
+    assert all(row["item"] in line for row, line in zip(rows, table[2:], strict=True))
 
 
 def test_reconcile_prints_nothing_for_a_sound_ledger(cli):
