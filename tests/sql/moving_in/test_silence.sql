@@ -1,6 +1,6 @@
 begin;
 set local search_path = earnest, public;
-select plan(7);
+select plan(13);
 
 do $$ begin
     perform tests.set_clock('2026-03-10 12:00Z'), create_currency('pts', 0), create_task('join', 'pts', 5);
@@ -12,6 +12,8 @@ do $$ begin
 end $$;
 
 set local role earnest_admin;
+select is(tests.import_refusal('import_' || kind, '[]'), null, format('an empty batch of %s is no error', kind))
+from unnest('{users, balances, referral_codes, referrals, completions, streaks}'::text[]) kind;
 do $$ begin
     perform import_users('[{"user": "ann", "telegram_id": 1}, {"user": "bob", "telegram_id": 2}, {"user": "cy"},
         {"user": "dee"}]');
