@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -76,7 +77,7 @@ def test_status_shows_what_the_view_holds(cli, db):
     assert items
     assert sorted((row["section"], row["item"], row["ok"]) for row in rows) == sorted(items)
     assert table[0].split() == ["section", "item", "ok", "detail"]
-    assert all(row["item"] in line for row, line in zip(rows, table[2:], strict=True))
+    assert sorted(tuple(re.split(" {2,}", line)[:2]) for line in table[2:]) == sorted(item[:2] for item in items)
 
 
 def test_reconcile_prints_nothing_for_a_sound_ledger(cli):
