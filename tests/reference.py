@@ -18,6 +18,7 @@ _SECTIONS = {
     "referrals": "Referrals",
     "boxes": "Mystery boxes",
     "rewards": "Clawbacks",
+    "moving_in": "Moving in",
     "end_users": "End users",
     "events": "Events and webhooks",
     "outbox": "Outbox",

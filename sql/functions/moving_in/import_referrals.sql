@@ -80,20 +80,3 @@ begin
     end if;
 end;
 $$;
-
--- The caller holds the policy's row. Most referees have referred nobody, which spares the walk.
-create or replace function earnest_private.closes_cycle(p_referee_id bigint, p_referrer_id bigint)
-returns boolean
-language plpgsql stable
-as $$
-declare
-    v_id bigint := p_referrer_id;
-begin
-    if exists (select from referrals r where r.referrer_id = p_referee_id) then
-        while v_id <> p_referee_id loop
-            v_id := (referral_of(v_id)).referrer_id;
-        end loop;
-    end if;
-    return v_id is not distinct from p_referee_id;
-end;
-$$;

@@ -157,12 +157,11 @@ begin
         order by r.id desc for no key update
     ));
 
-    select coalesce(sum(l.amount), 0), count(*) filter (where l.kind = 'task_reward') into v_paid, v_completed
-    from ledger_transactions l
-    where l.reason = p_new.name and l.kind in ('task_reward', 'streak_bonus') and (
-        p_old.budget is null and p_new.budget is not null
-        or p_old.max_completions is null and p_new.max_completions is not null
-    );
+    select coalesce(sum(l.amount), 0) into v_paid from ledger_transactions l
+    where l.reason = p_new.name and l.kind in ('task_reward', 'streak_bonus')
+        and p_old.budget is null and p_new.budget is not null;
+    select count(*) into v_completed from task_completions c
+    where c.task_id = p_new.id and p_old.max_completions is null and p_new.max_completions is not null;
     update tasks t
     set budget_id = resize_pool('budget', p_old.budget_id, p_old.budget, p_new.budget, v_shards, v_paid, p_new.amount),
         stock_id = resize_pool(

@@ -47,7 +47,8 @@ from unnest(
 ) r (queue)
 cross join (select earnest_private.clock()) n (now)
 left join earnest_private.queue_rows q on q.queue = r.queue
-group by r.queue, n.now;
+group by r.queue, n.now
+order by r.queue;
 
 comment on view earnest.queues is 'Each queue''s depth, and how long its oldest row has been due.';
 

@@ -1,6 +1,6 @@
 begin;
 set local search_path = earnest, public;
-select plan(26);
+select plan(27);
 
 create function pg_temp.import(p_user text, p_task text, variadic p_times text[]) returns text language sql as $$
     select import_completions(jsonb_agg(jsonb_build_object('user', p_user, 'task', p_task, 'completed_at', t)))::text
@@ -43,6 +43,8 @@ from tasks where task = 'rare';
 select is(added, 2, 'history over that cap is still kept')
 from import_completions('[{"user": "bob", "task": "rare"}, {"user": "cy", "task": "rare"}]');
 select is(tests.claim('dee', 'rare'), 'task_sold_out', 'and has used it up');
+select is(completions_left, 9, 'a cap that is set later counts them too')
+from update_task('join', max_completions => 10);
 
 do $$ begin
     perform tests.claim('bob', 'day'), tests.claim('cy', 'day');
