@@ -16,11 +16,12 @@ $$;
 -- What reconcile() names after the damage, which goes past the triggers as a faulty restore would, and is undone.
 create function tests.reconcile_damaged(damage text)
 returns text[]
-language plpgsql set search_path = earnest_private set session_replication_role = replica
+language plpgsql set search_path = earnest_private
 as $$
 declare
     v_problems text[];
 begin
+    set local session_replication_role = replica;
     execute damage;
     v_problems := array(select distinct r.problem from earnest.reconcile() r order by 1);
     raise sqlstate 'UNDO0';
