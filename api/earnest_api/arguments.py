@@ -104,4 +104,6 @@ def _invalid(message: str) -> Problem:
         return Problem("missing_argument", message)
     if message.startswith("Object contains unknown field"):
         return Problem("unknown_field", message[:300], _WHERE_FIELDS_ARE)
+    if "duration" in message:
+        return Problem("invalid_argument", message, "Write a duration like PT30S, PT12H or P7D.")
     return Problem("invalid_argument", message)

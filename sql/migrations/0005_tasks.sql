@@ -19,10 +19,13 @@ comment on table pool_shards is 'What is left of a pool, split so that claims ra
 
 create table clawbacks (
     transaction_id bigint primary key,
+    user_id bigint not null,
     created_at timestamptz not null,
     reason text,
     actor text not null
 );
+-- For lacks_a_day(), which reads the streak only of a user who has had one.
+create index idx_clawbacks_user on clawbacks (user_id);
 
 create table follow_ups (
     id bigint generated always as identity primary key,

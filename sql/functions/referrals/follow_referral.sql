@@ -18,11 +18,7 @@ declare
     v_met_by bigint;
 begin
     if v_reward.state = 'pending' then
-        -- A posting that was set aside has no time.
-        return greatest(shortly(), (
-            select coalesce(p.available_at, clock() + '1 minute'::interval)
-            from pending_postings p where p.transaction_id = v_reward.id
-        ));
+        return coalesce(next_posting_at(v_reward.to_account_id, v_reward.id, v_reward.id), shortly());
     end if;
 
     if v_referral.status = 'pending' and condition_met_by(v_referral, v_policy) is not null then
@@ -42,9 +38,24 @@ begin
     if v_reward.state is distinct from 'posted' or v_policy.commission_percents is null
         or v_reward.currency_id <> (find_currency(v_policy.currency)).id then
         return null;
+    elsif v_referral.status = 'pending' and v_met_by is null then
+        -- An earlier reward may meet the condition once it is posted, and this one would then bear commissions.
+        return next_posting_at(v_reward.to_account_id, 0, v_reward.id);
     end if;
     return pay_commissions(p_news.user_id, p_news.subject, v_policy);
 end;
+$$;
+
+-- When to look again for the account's pending rewards among those transactions. Null if there is none. A posting
+-- that was set aside has no time of its own.
+create or replace function earnest_private.next_posting_at(p_account_id integer, p_from_id bigint, p_to_id bigint)
+returns timestamptz
+language sql
+as $$
+    select min(greatest(shortly(), coalesce(p.available_at, clock() + '1 minute'::interval)))
+    from pending_postings p
+    join ledger_transactions t on t.id = p.transaction_id
+    where p.account_id = p_account_id and p.transaction_id between p_from_id and p_to_id and is_earned(t.kind);
 $$;
 
 -- The transaction after which the referee had met the policy's condition. Null until they have. Only a reward that is

@@ -23,24 +23,41 @@ end;
 $$;
 
 comment on function earnest.claw_back is
-    'Takes back what a task, a streak, a referral or a box paid, with the commissions that it caused. It voids a '
-    'reward that is pending, and may leave the user of a posted one in debt. Repeating the call changes nothing.';
+    'Takes back what a task, a streak, a referral or a box paid, with the commissions and streak bonuses that rest '
+    'on it. It voids a reward that is pending, and may leave the user of a posted one in debt. Repeating the call '
+    'changes nothing.';
 
 -- False if it had been taken back before.
 create or replace function earnest_private.take_back(p_public_id uuid, p_reason text)
 returns boolean
 language plpgsql
 as $$
+declare
+    v_reward ledger_transactions := find_transaction(p_public_id);
+    v_user_id bigint := (select a.user_id from wallet_accounts a where a.id = v_reward.to_account_id);
 begin
-    perform lock_with_referrers(a.user_id)
-    from wallet_accounts a where a.id = (find_transaction(p_public_id)).to_account_id;
+    perform lock_with_referrers(v_user_id);
     if undo_rewards(array[p_public_id], p_reason) = 0 then
         return false;
     end if;
 
     perform undo_rewards(array_agg(r.transaction_public_id), 'its reward was taken back')
     from referral_rewards r where r.cause_id = p_public_id and r.status = 'paid';
+    if v_reward.kind = 'task_reward' then
+        perform take_back_milestones((find_task(v_reward.reason)).id, v_user_id);
+    end if;
     return true;
+end;
+$$;
+
+create or replace function earnest_private.is_taken_back(p_public_id uuid)
+returns boolean
+language plpgsql stable
+as $$
+begin
+    return exists (
+        select from ledger_transactions t where t.public_id = p_public_id and t.state in ('voided', 'reversed')
+    );
 end;
 $$;
 
@@ -80,7 +97,8 @@ begin
         return false;
     end if;
 
-    insert into clawbacks (transaction_id, reason, actor, created_at) values (v_reward.id, p_reason, actor(), clock());
+    insert into clawbacks (transaction_id, user_id, reason, actor, created_at)
+    values (v_reward.id, v_user_id, p_reason, actor(), clock());
 
     -- Commissions go as they came, without a notice: one rejection may take back thousands.
     perform announce('reward.taken_back', p_public_id::text, v_user_id, jsonb_build_object(

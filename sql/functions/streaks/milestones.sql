@@ -73,6 +73,7 @@ begin
         )
         order by c.period
     loop
+        continue when lacks_a_day(p_task.id, p_user.id, v_due.days, v_due.period);
         v_key := concat_ws(' ', p_task.id, p_user.id, v_due.days, to_jsonb(v_due.period));
         v_posting := case when v_due.amount is not null then pay_reward(
             'streak_bonus', v_key, p_user, p_task.currency, v_due.amount, p_task.name, p_task.pending_for,
@@ -86,4 +87,39 @@ begin
         ), case when v_posting.id is null then 'streak_reached' else 'streak_paid' end);
     end loop;
 end;
+$$;
+
+-- Whether one of the days that a milestone counts has had all its rewards taken back.
+create or replace function earnest_private.lacks_a_day(
+    p_task_id integer,
+    p_user_id bigint,
+    p_days integer,
+    p_reached_on date
+)
+returns boolean
+language plpgsql stable
+as $$
+begin
+    return exists (select from clawbacks b where b.user_id = p_user_id) and true in (
+        select bool_and(is_taken_back(c.transaction_public_id)) from task_completions c
+        where c.task_id = p_task_id and c.user_id = p_user_id and c.period <= p_reached_on
+            and c.period >= (
+                select r.streak_began_on from last_completion(p_task_id, p_user_id, p_reached_on) r
+            )
+        group by c.period
+        order by c.period desc
+        limit p_days
+    );
+end;
+$$;
+
+-- The caller holds the user and their referrers.
+create or replace function earnest_private.take_back_milestones(p_task_id integer, p_user_id bigint)
+returns void
+language sql
+as $$
+    select take_back(m.transaction_public_id, 'a day of its streak was taken back')
+    from streak_milestones m
+    where m.user_id = p_user_id and m.task_id = p_task_id and m.transaction_public_id is not null
+        and lacks_a_day(p_task_id, p_user_id, m.days, m.reached_on);
 $$;

@@ -23,7 +23,7 @@ begin
 
     return case postback_meaning(status)
         when 'ignore' then row('ignored', null, false)::earnest.postback
-        when 'reverse' then reverse_postback(v_task, coalesce(v_event, 'attempt ' || attempt))
+        when 'reverse' then reverse_postback(v_task, coalesce(v_event, event_of_attempt(v_task, attempt)))
         else pay_postback(v_task, lock_postback_user(v_task, user_ref, telegram_id, attempt), attempt, v_event, amount)
     end;
 end;
@@ -120,6 +120,18 @@ begin
     end if;
     return row(v_outcome, v_id, false)::earnest.postback;
 end;
+$$;
+
+-- Null if the attempt was paid under an event_id, which its reversal must then give too.
+create or replace function earnest_private.event_of_attempt(p_task earnest_private.tasks, p_attempt uuid)
+returns text
+language sql stable
+as $$
+    select 'attempt ' || p_attempt
+    where not exists (select from task_attempts a where a.public_id = p_attempt and a.state = 'completed') or exists (
+        select from task_postbacks b
+        where b.task_id = p_task.id and b.event_digest = digest('postback', 'attempt ' || p_attempt)
+    );
 $$;
 
 -- A reversal that overtakes its event is kept, so that the event pays nothing.

@@ -84,7 +84,9 @@ begin
     return array(
         select r.name from tasks r
         where r.id = any (p_task.required_ids) and r.archived_at is null and not exists (
-            select from unnest(p_user.former_ids || p_user.id) u (id), last_completion(r.id, u.id, 'infinity')
+            select from unnest(p_user.former_ids || p_user.id) u (id)
+            join task_completions c on c.task_id = r.id and c.user_id = u.id
+            where not is_taken_back(c.transaction_public_id)
         )
         order by r.id
     );

@@ -41,7 +41,9 @@ begin
         p_task.verified_by, p_task.description, p_task.currency, p_task.amount, p_task.repeats,
         nullif(v_period, '-infinity'), nullif(period_after(p_task.repeats, v_period) - 1, 'infinity'),
         p_task.arrival_kind,
-        case when p_task.arrival_kind is not null then window_total(p_task, p_user, v_period, p_now) end,
+        -- A one-time task's window is the user's whole history, which is not worth adding up once it has paid.
+        case when p_task.arrival_kind is not null and (p_task.repeats <> 'once' or v_standing.turns = 0)
+            then window_total(p_task, p_user, v_period, p_now) end,
         p_task.min_total, v_standing.completions,
         case when p_task.repeats = 'daily' then current_streak(p_user, v_standing.previous, v_today) end,
         case when v_standing.state = 'locked' then unmet_requirements(p_task, p_user) end,

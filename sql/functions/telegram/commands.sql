@@ -78,7 +78,15 @@ language sql stable
 as $$
     select list_reply('history', p_profile, array(
         select render(
-            case s.kind when 'task_reward' then 'history_task' else 'history_line' end, p_profile,
+            case
+                when s.kind = 'task_reward' then 'history_task'
+                when s.kind = 'streak_bonus' then 'history_streak'
+                when s.kind = 'box_prize' then 'history_box'
+                when s.kind in ('referral_bonus', 'commission') then 'history_referral'
+                when s.kind = 'reversal' then 'history_reversal'
+                else 'history_line'
+            end,
+            p_profile,
             jsonb_build_object(
                 'date', local_day(p_user, s.posted_at), 'currency', s.currency, 'reason', s.reason, 'task', s.reason,
                 'amount', case when s.amount > 0 then '+' else '' end || s.amount

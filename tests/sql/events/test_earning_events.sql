@@ -42,9 +42,12 @@ select is(pg_temp.news(), '{"box.opened": {
     "user_ref": "ada", "box": "chest", "prize": 1, "label": "Four", "currency": "USD", "amount": "4.00"
 }}', 'an opening');
 do $$ begin perform claw_back(id, 'fraud'), claw_back(id, 'again') from paid; end $$;
-select is(pg_temp.news(), '{"reward.taken_back": {
-    "user_ref": "ada", "kind": "task_reward", "currency": "USD", "amount": "1.00", "reason": "fraud"
-}}', 'a clawback');
+select is(jsonb_agg((e -> 'data') - 'transaction_id' || (e - '{data, timestamp}'::text[])), '[
+    {"type": "reward.taken_back", "user_ref": "ada", "kind": "task_reward", "currency": "USD", "amount": "1.00",
+        "reason": "fraud"},
+    {"type": "reward.taken_back", "user_ref": "ada", "kind": "streak_bonus", "currency": "USD", "amount": "5.00",
+        "reason": "a day of its streak was taken back"}
+]', 'a clawback, and that of the bonus which rested on it') from received('app') e;
 
 do $$ begin perform attach_referral('bob', referral_code('ada')); end $$;
 select is(pg_temp.news(),
@@ -53,7 +56,7 @@ do $$ begin perform activate_referral('bob'); end $$;
 select is(pg_temp.news(), '{
     "referral.activated": {"referrer": "ada", "referee": "bob", "status": "active", "reason": null},
     "referral.rewarded": {"user_ref": "ada", "kind": "referral_bonus", "level": 1, "currency": "USD", "amount": "7.00",
-        "balance": "16.00", "pending": false}
+        "balance": "11.00", "pending": false}
 }', 'its activation and its bonus');
 do $$ begin perform attach_referral('cy', referral_code('ada')), activate_referral('cy'); end $$;
 select is(pg_temp.news() -> 'referral.held',

@@ -52,7 +52,7 @@ from (values
     ('a stock that is not its pool''s', 'wrong_pool', 'update mystery_box_prizes set stock = 1 where stock = 5'),
     ('a lost clawback', 'wrong_clawback', 'delete from clawbacks'),
     ('a clawback that took nothing', 'wrong_clawback',
-        $$ insert into clawbacks select id, now(), null, 'x' from ledger_transactions where kind = 'box_prize' $$),
+        $$ insert into clawbacks select id, 1, now(), null, 'x' from ledger_transactions where kind = 'box_prize' $$),
     ('a dropped index', 'guard_missing', 'drop index uq_referrals_referee')
 ) c (what, problem, damage);
 

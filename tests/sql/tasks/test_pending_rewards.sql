@@ -18,7 +18,7 @@ select is(array[tests.claim('bob', 'visit'), (select budget_left::text from task
 select tests.set_clock('2026-06-12T11:59:59Z'), tests.drain('pending-postings');
 select is(balance('ada', 'PTS'), 0.0, 'neither reward nor bonus counts early, though the task has been edited');
 select tests.set_clock('2026-06-12T12:00Z'), tests.drain('pending-postings');
-select is(array[balance('ada', 'PTS'), balance('bob', 'PTS')], '{25, 20}', 'then what was not clawed back is posted');
+select is(array[balance('ada', 'PTS'), balance('bob', 'PTS')], '{25, 0}', 'then what was not clawed back is posted');
 select is(to_jsonb(claim_task('ada', 'visit', 'k')), to_jsonb(c) || '{"replayed": true}',
     'a repeated key still gets the first answer') from first_claim c;
 

@@ -65,7 +65,7 @@ do $$ begin
         streak_bonuses => '[{"days": 2, "amount": 9}]');
     perform claim_task('ann', 'hidden', 'h'), claim_task('ann', 'visit', 'v'), bot_texts(), bot_wait('1 day');
 end $$;
-select ok('2 days in a row of visit! You earned <b>9 pts</b>.' in (
+select ok('Day 2 of your visit streak! You earned <b>9 pts</b>.' in (
     select c ->> 'text' from unnest(bot_press(1, 'claim', 'visit')) c), 'a milestone brings a notice');
 select is(pg_temp.ask('/streak'), E'<b>Your streaks</b>\nvisit: 2 in a row (best: 2, freezes: 0)',
     '/streak leaves out what only the back end claims');

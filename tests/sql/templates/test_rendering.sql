@@ -75,7 +75,7 @@ begin
         insert into said select jsonb_build_object('text', t)
         from unnest(bot_tap(1, 'earnest:box:' || (select max(id) from earnest_private.mystery_boxes))) t;
     end loop;
-    perform pg_temp.ask('/box', '/stop');
+    perform pg_temp.ask('/box', '/history', '/stop');
 end $$;
 select set_eq(
     $$select word from said, jsonb_path_query(call, 'strict $.**.text') t,
