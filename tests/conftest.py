@@ -1,7 +1,6 @@
 """Every test runs on a real PostgreSQL server, in a database of its own."""
 
 import os
-import shutil
 import subprocess
 import sys
 from contextlib import ExitStack
@@ -14,7 +13,7 @@ from psycopg.conninfo import make_conninfo
 from earnest import postgresql
 from earnest.cluster import Cluster
 from extensions import pgtap_script
-from servers import MAJOR, OWNER, kill, running_server
+from servers import MAJOR, OWNER, kill, running_server, scratch_directory
 
 CHECKOUT = Path(__file__).resolve().parent.parent
 
@@ -31,6 +30,8 @@ def _own_settings(tmp_path_factory):
             if name.startswith(("PG", "EARNEST_")) and not name.startswith("EARNEST_TEST_"):
                 patch.delenv(name)
         patch.setenv("EARNEST_HOME", str(tmp_path_factory.mktemp("home")))
+        # Or each of the hundreds of commands that the tests run would compile Earnest again.
+        patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
         # PATH is where a private cluster looks first, so those too are of the version under test.
         patch.setenv("PATH", str(postgresql.find_or_install(MAJOR)), prepend=os.pathsep)
         yield
@@ -51,13 +52,13 @@ def own_server(tmp_path_factory):
 
 
 @pytest.fixture
-def private(tmp_path, monkeypatch):
+def private(monkeypatch):
     """The private cluster that commands given no URL will use. It does not exist until one of them makes it."""
-    monkeypatch.setenv("EARNEST_HOME", str(tmp_path / "home"))
-    cluster = Cluster(tmp_path / "home/cluster")
-    yield cluster
-    kill(cluster)
-    shutil.rmtree(cluster.directory, ignore_errors=True)
+    with scratch_directory() as directory:
+        monkeypatch.setenv("EARNEST_HOME", str(directory / "home"))
+        cluster = Cluster(directory / "home/cluster")
+        yield cluster
+        kill(cluster)
 
 
 def installed_database(server):

@@ -4,7 +4,10 @@ import itertools
 import os
 import shutil
 import signal
+import tempfile
+import time
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import psycopg
 
@@ -20,6 +23,7 @@ OWNER = "installer"
 
 # A killed process loses nothing without fsync: only a power cut would.
 _FOR_TESTS = {"fsync": "off", "max_connections": "200", "shared_buffers": "128MB", "log_min_messages": "warning"}
+_MEMORY = Path("/dev/shm")
 
 
 class Server(Cluster):
@@ -40,7 +44,12 @@ class Server(Cluster):
     def temporary_database(self, template="template0"):
         name = self.create_database(template)
         yield name
-        self.execute(f"drop database {name} with (force)")
+        with psycopg.connect(self.url("postgres"), autocommit=True) as conn:
+            # The drop would wait for these too, but a tenth of a second at a time.
+            ending = "select pg_terminate_backend(pid) from pg_stat_activity where datname = %s"
+            while conn.execute(ending, [name]).rowcount:
+                time.sleep(0.002)
+            conn.execute(f"drop database {name} with (force)")
 
     def kill(self):
         """`kill -9` of every process of the server. `start()` recovers."""
@@ -55,12 +64,22 @@ def kill(cluster):
 
 
 @contextmanager
-def running_server(directory):
-    server = Server(directory, MAJOR, SETTINGS | _FOR_TESTS)
-    server.start()
-    try:
-        server.execute(f"create role {OWNER} login createrole")
-        yield server
-    finally:
-        server.stop()
-        shutil.rmtree(server.data)
+def scratch_directory():
+    """In memory if there is room, since a database is hundreds of files, and most tests copy and drop one."""
+    roomy = os.access(_MEMORY, os.W_OK) and shutil.disk_usage(_MEMORY).free > 3 << 30
+    with tempfile.TemporaryDirectory(prefix="earnest-test-", dir=_MEMORY if roomy else None) as directory:
+        yield Path(directory).resolve()
+
+
+@contextmanager
+def running_server(logs):
+    """The server's log is left in the directory `logs`."""
+    with scratch_directory() as directory:
+        server = Server(directory, MAJOR, SETTINGS | _FOR_TESTS)
+        server.log = logs / "server.log"
+        server.start()
+        try:
+            server.execute(f"create role {OWNER} login createrole")
+            yield server
+        finally:
+            server.stop()
