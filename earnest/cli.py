@@ -1,5 +1,7 @@
 """The `earnest` command. Each subcommand imports what it needs when it runs, which keeps `--help` quick."""
 
+import atexit
+import gc
 import json
 import os
 import signal
@@ -33,6 +35,8 @@ def main() -> None:
 
     Commands use the database at EARNEST_DATABASE_URL. Without it, they use a private cluster under EARNEST_HOME.
     """
+    # Collecting every module's objects on the way out would be a fifth of a short command's time.
+    atexit.register(gc.freeze)
     os.environ.setdefault("PGCONNECT_TIMEOUT", "10")
     # Python's default is to die on the spot, which would leave the private cluster running.
     for number in (signal.SIGTERM, signal.SIGHUP):
