@@ -11,7 +11,7 @@ import httpx
 import psycopg
 from psycopg.conninfo import make_conninfo
 
-from foreground import EARNEST, eventually, free_port
+from foreground import EARNEST, LOOPBACK, eventually, free_port
 
 
 def member_url(url, role):
@@ -59,7 +59,7 @@ class Api(httpx.Client):
 
     def __init__(self, process, port, key):
         headers = {"Authorization": f"Bearer {key}"}
-        super().__init__(base_url=f"http://127.0.0.1:{port}", headers=headers, trust_env=False, timeout=30)
+        super().__init__(base_url=f"http://127.0.0.1:{port}", headers=headers, timeout=30, **LOOPBACK)
         self.process, self.key = process, key
 
     def call(self, method, path, body=None, *, once=None, key=None, **options):

@@ -4,6 +4,7 @@ import os
 import re
 import signal
 import socket
+import ssl
 import subprocess
 import sys
 import tempfile
@@ -14,6 +15,8 @@ from pathlib import Path
 import httpx
 
 EARNEST = (sys.executable, "-m", "earnest")
+# The API speaks plain HTTP, and each client would otherwise begin by loading every root certificate.
+LOOPBACK = {"trust_env": False, "verify": ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)}
 
 
 def eventually(condition, seconds=60):
@@ -77,7 +80,7 @@ class Up:
 
     def request(self, method, path, key=None, **options):
         headers = {"Authorization": f"Bearer {key or self.key}"}
-        return httpx.request(method, f"http://127.0.0.1:{self.port}{path}", headers=headers, trust_env=False, **options)
+        return httpx.request(method, f"http://127.0.0.1:{self.port}{path}", headers=headers, **LOOPBACK, **options)
 
     def stop(self, number=signal.SIGINT):
         """Signals the whole foreground group, as a terminal does, and returns the exit status."""
