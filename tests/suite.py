@@ -5,7 +5,7 @@ import shlex
 import subprocess
 import sys
 import tempfile
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from pathlib import Path
 
 import extensions
@@ -13,7 +13,6 @@ from earnest import postgresql
 from earnest.errors import EarnestError
 
 CHECKS = ("ruff check", "ruff format --check", "mypy")
-ALIKE_ON_EVERY_VERSION = ("tests/py/test_packaging.py", "tests/py/test_import_reading.py")
 
 
 def majors_to_test():
@@ -43,36 +42,58 @@ def failed_checks():
             yield check
 
 
-def start_pytest(major, arguments, output):
-    return subprocess.Popen(
-        [sys.executable, "-m", "pytest", "-o", f"cache_dir=.pytest_cache/{major}", *arguments],
-        env=os.environ | {"EARNEST_TEST_POSTGRES": str(major)},
-        stdin=output and subprocess.DEVNULL,
-        stdout=output,
-        stderr=output,
-    )
+def plan(majors, arguments):
+    """The runs that take the terminal in turn, and those that go on meanwhile, each as (major, pytest's arguments)."""
+    first, *others = majors
+    if arguments:
+        return [(first, arguments)], [(major, arguments) for major in others]
+    # Two runs keep two cores busy only if neither waits, so the tests that do are a third.
+    in_turn = [(first, ["-m", "waits or once"]), *((major, ["-m", "waits and not once"]) for major in others)]
+    return in_turn, [(major, ["-m", "not waits and not once"]) for major in majors]
+
+
+class Pytest(subprocess.Popen):
+    def __init__(self, major, arguments, output=None):
+        self.title = f"pytest {shlex.join(arguments)} on PostgreSQL {major}"
+        self.output = output
+        self.interrupted = False
+        super().__init__(
+            [sys.executable, "-m", "pytest", "-o", f"cache_dir=.pytest_cache/{major}", *arguments],
+            env=os.environ | {"EARNEST_TEST_POSTGRES": str(major)},
+            stdin=output and subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+        )
+
+    def failed(self):
+        """Waits for the end, and prints what was held back."""
+        print(f"--- {self.title}", flush=True)
+        while self.returncode is None:
+            try:
+                self.wait()
+            except KeyboardInterrupt:
+                # Ctrl-C reaches pytest too, which needs a moment to stop its servers.
+                self.interrupted = True
+        if self.output:
+            self.output.seek(0)
+            print(self.output.read(), end="", flush=True)
+        return self.returncode != 0
 
 
 def failed_suites(majors, arguments):
-    """The first run has the terminal. The other's output is held back until then, so that the two do not mix."""
+    """The output of the runs without the terminal is held back until it is free, so that none mix."""
+    in_turn, meanwhile = plan(majors, arguments)
     with ExitStack() as stack:
-        outputs = [None] + [stack.enter_context(tempfile.TemporaryFile("w+", errors="replace")) for _ in majors[1:]]
-        once = [f"--ignore={path}" for path in ALIKE_ON_EVERY_VERSION]
-        runs = [
-            (major, out, start_pytest(major, [*arguments, *(once if out else [])], out))
-            for major, out in zip(majors, outputs, strict=True)
+        held = [
+            Pytest(*each, stack.enter_context(tempfile.TemporaryFile("w+", errors="replace"))) for each in meanwhile
         ]
-        for major, output, process in runs:
-            print(f"--- pytest on PostgreSQL {major}", flush=True)
-            while process.returncode is None:
-                # Ctrl-C reaches pytest too, which needs a moment to stop its servers.
-                with suppress(KeyboardInterrupt):
-                    process.wait()
-            if output:
-                output.seek(0)
-                print(output.read(), end="", flush=True)
-            if process.returncode:
-                yield f"pytest on PostgreSQL {major}"
+        for each in in_turn:
+            run = Pytest(*each)
+            if run.failed():
+                yield run.title
+            if run.interrupted:
+                break
+        yield from (run.title for run in held if run.failed())
 
 
 def main(arguments):

@@ -10,6 +10,8 @@ import pytest
 from api import Process, member_url, refusal, serving, value
 from foreground import eventually, free_port
 
+pytestmark = pytest.mark.waits
+
 GRANT = {"currency": "PTS", "amount": "10"}
 
 

@@ -42,6 +42,7 @@ def is_installed(url):
         return conn.execute("select to_regnamespace('earnest_private') is not null").fetchone()[0]
 
 
+@pytest.mark.once
 def test_help_lists_every_command_without_loading_the_heavy_libraries():
     finished = subprocess.run([sys.executable, "-X", "importtime", *EARNEST[1:], "--help"], capture_output=True)
     listed = [line.split()[0] for line in finished.stdout.decode().partition("Commands:\n")[2].splitlines()]
@@ -138,6 +139,7 @@ def test_a_role_without_rights_is_told_so(cli, server, db):
 
 
 @pytest.mark.parametrize("command", ["migrate", "migrate --sql", "status", "worker --once", "api", "up"])
+@pytest.mark.once
 def test_an_unreachable_database_is_named_without_its_password(cli, tmp_path, command):
     url = f"postgresql://ada:hunter2@/ledger?host={tmp_path}"
     message = error_of(cli(*command.split(), url=url, env={"EARNEST_BIND": f"127.0.0.1:{free_port()}"}))
@@ -154,6 +156,7 @@ def test_an_unreachable_database_is_named_without_its_password(cli, tmp_path, co
         "mysql://ada:hunter2@localhost/ledger",
     ],
 )
+@pytest.mark.once
 def test_a_malformed_url_is_refused_without_being_quoted(cli, url):
     message = error_of(cli("status", url=url))
     assert "EARNEST_DATABASE_URL" in message
@@ -161,11 +164,13 @@ def test_a_malformed_url_is_refused_without_being_quoted(cli, url):
 
 
 @pytest.mark.parametrize("bind", ["8080", "localhost", "localhost:http", "localhost:70000", "http://localhost:80"])
+@pytest.mark.once
 def test_a_malformed_address_names_the_setting(cli, private, bind):
     assert f"EARNEST_BIND is {bind!r}" in error_of(cli("api", url="", env={"EARNEST_BIND": bind}))
 
 
 @pytest.mark.parametrize("command", ["api", "up"])
+@pytest.mark.once
 def test_a_port_in_use_is_named_before_anything_is_made(cli, private, command):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         bind = f"127.0.0.1:{taken.getsockname()[1]}"

@@ -12,6 +12,8 @@ from earnest_worker.telegram_in import ALLOWED_UPDATES
 from fake_telegram import FakeTelegram
 from foreground import eventually
 
+pytestmark = pytest.mark.waits
+
 
 @pytest.fixture
 def telegram(database_url):

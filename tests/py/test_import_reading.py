@@ -18,6 +18,8 @@ from earnest.importer.input_file import MAX_ROW_CHARACTERS, open_input
 from earnest.importer.options import Options
 from earnest.importer.reader import Reader
 
+pytestmark = pytest.mark.once
+
 HEADER = "user,kind,occurred_at,value\n"
 ROW = "ann,steps,2024-01-13 08:30,5\n"
 ROWS = "ann,steps,2024-01-02 08:30,1234.5\nJosé,steps,2024-01-13 18:05,20\n"

@@ -12,6 +12,8 @@ from packaging.utils import canonicalize_name
 
 from foreground import Up
 
+pytestmark = pytest.mark.once
+
 CHECKOUT = Path(__file__).resolve().parents[2]
 PYPROJECT = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())
 WANTED = {

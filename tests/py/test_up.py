@@ -11,7 +11,10 @@ import pytest
 from foreground import Up, eventually
 from servers import kill
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="finds the processes left behind in /proc")
+pytestmark = [
+    pytest.mark.waits,
+    pytest.mark.skipif(sys.platform != "linux", reason="finds the processes left behind in /proc"),
+]
 
 
 def processes_of(up):

@@ -10,6 +10,8 @@ import pytest
 from api import value, worker
 from foreground import eventually
 
+pytestmark = pytest.mark.waits
+
 TASK = """
     select earnest.create_currency('PTS', 0),
         earnest.create_task('walk', 'PTS', 10, 'daily', arrival_kind => 'steps', min_total => 1)
