@@ -25,7 +25,7 @@ comment on column users.user_ref is
 comment on column users.timezone is 'Null until set, which means UTC.';
 comment on column users.held_date is
     'The local day on which the zone last changed. It lasts at least until held_until.';
-comment on column users.former_ids is 'The holders that this person left behind by being erased.';
+comment on column users.former_ids is 'The other users and holders that are the same person, in order.';
 comment on column users.successor_id is 'Of a holder: the user it came back as, who answers for its debts.';
 
 create unique index uq_users_ref on users (user_ref);
@@ -42,7 +42,13 @@ create table erased_identities (
     identity_digest uuid primary key,
     user_id bigint not null references users
 );
+comment on table erased_identities is 'The names and Telegram ids of the erased, and ids that a user has given up.';
 create index idx_erased_identities_user on erased_identities (user_id);
+
+create table shared_pasts (
+    first_user_id bigint primary key
+) with (fillfactor = 70);
+comment on table shared_pasts is 'The row on which users who are one person take turns, by the lowest of their ids.';
 
 create table unswept_erasures (
     user_id bigint primary key references users

@@ -93,6 +93,7 @@ create table task_attempts (
     state attempt_state not null,
     public_id uuid,
     claim_key_digest uuid,
+    account_digest uuid,
     asked_at timestamptz,
     submitted_at timestamptz,
     expires_at timestamptz,
@@ -106,12 +107,15 @@ create table task_attempts (
 );
 comment on column task_attempts.public_id is 'Null, like all that follows it, for an attempt that completed at once.';
 comment on column task_attempts.claim_key_digest is 'Of the claim that submitted it for verification.';
+comment on column task_attempts.account_digest is 'Of the Telegram account whose membership was checked.';
 comment on column task_attempts.asked_at is 'When the user last asked to start it. The bot''s /answer goes by this.';
 comment on column task_attempts.local_date is 'The day that it counts for, however long verification takes.';
 create unique index uq_task_attempts_active on task_attempts (user_id, task_id) where state = 'active';
 create unique index uq_task_attempts_public_id on task_attempts (public_id) where public_id is not null;
 create unique index uq_task_attempts_user_claim_key on task_attempts (user_id, claim_key_digest)
     where claim_key_digest is not null;
+-- For note_departure().
+create index idx_task_attempts_account on task_attempts (account_digest) where account_digest is not null;
 -- For expire_attempts(), and for list_proofs(): only a proof waits without end.
 create index idx_task_attempts_expiry on task_attempts (expires_at) where state = 'active' and expires_at is not null;
 create index idx_task_attempts_review on task_attempts (submitted_at, id) where state = 'active' and expires_at is null;

@@ -44,8 +44,12 @@ returns integer
 language plpgsql
 as $$
 declare
-    v_last mystery_box_claims := last_opening(p_box.id, p_user);
+    v_last mystery_box_claims;
 begin
+    if p_user.former_ids <> '{}' then
+        perform lock_past(p_user);
+    end if;
+    v_last := last_opening(p_box.id, p_user);
     if p_user.suspended_at is not null then
         perform fail('user_suspended', p_user.user_ref);
     elsif p_box.closed_at is not null then

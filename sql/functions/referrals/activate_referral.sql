@@ -6,11 +6,14 @@ declare
     v_referral referrals := referral_of((find_user(user_ref)).id);
 begin
     if v_referral.id is null then
-        perform fail('not_referred', user_ref);
+        v_referral := find_referral((earnest.get_referral(user_ref)).id);
     end if;
     perform lock_holders(v_referral.referee_id, v_referral.referrer_id);
     v_referral := referral_of(v_referral.referee_id);
-    if v_referral.status <> 'pending' then
+    if v_referral.id is null then
+        -- It has just gone to another user, with a Telegram account.
+        return earnest.activate_referral(user_ref);
+    elsif v_referral.status <> 'pending' then
         return describe_referral(v_referral.public_id);
     end if;
     return activate(v_referral, current_policy(), last_transaction_id(), clock());
@@ -43,7 +46,9 @@ begin
     v_suspicion := case
         when coalesce(v_referee.suspended_at, v_referrer.suspended_at) is not null then 'one of the two is suspended'
         -- A Telegram account that is linked after joining may show that they were not new after all.
-        when v_referee.former_ids <> '{}' then 'the referee has been here before'
+        when v_referrer.id = any (v_referee.former_ids) then 'the referrer and the referee are one person'
+        when v_referee.former_ids <> '{}' and was_here_before(v_referee, p_referral.created_at)
+            then 'the referee has been here before'
         when p_met_at < p_referral.created_at + p_policy.min_time then 'it qualified within min_time of joining'
         when coalesce(p_policy.max_per_hour, p_policy.max_per_day) is not null
             then limit_passed(v_referrer, p_policy, v_now)
@@ -104,12 +109,23 @@ create or replace function earnest_private.make_active(
 returns void
 language plpgsql
 as $$
+declare
+    v_had_bonus boolean := false;
 begin
+    -- A review may pass a second referral of one person, but not a second bonus for joining.
+    if p_referee.former_ids <> '{}' then
+        perform lock_past(p_referee);
+        v_had_bonus := exists (
+            select from referrals r join referral_rewards w on w.cause_id = r.public_id and w.level = 0
+            where r.referee_id = any (p_referee.former_ids) and w.status = 'paid'
+        );
+    end if;
+
     perform move_referral(p_referral, 'active', p_reason);
     if p_policy.referrer_amount is not null then
         perform pay_for_referral(p_referral, p_policy, p_referral.public_id, 1, p_referrer, p_policy.referrer_amount);
     end if;
-    if p_policy.referee_amount is not null then
+    if p_policy.referee_amount is not null and not v_had_bonus then
         perform pay_for_referral(p_referral, p_policy, p_referral.public_id, 0, p_referee, p_policy.referee_amount);
     end if;
 end;

@@ -8,6 +8,8 @@ declare
 begin
     perform lock_holders(v_referral.referee_id, v_referral.referrer_id);
     v_referral := find_referral(id);
+    -- It may just have gone to another user, with a Telegram account.
+    perform lock_holders(v_referral.referee_id);
     if v_referral.status = 'held' then
         perform fail('user_suspended', u.user_ref) from users u
         where u.id in (v_referral.referee_id, v_referral.referrer_id) and u.suspended_at is not null

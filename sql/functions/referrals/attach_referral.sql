@@ -14,6 +14,9 @@ begin
     elsif v_code.user_id is null or v_code.retired_at is not null then
         perform fail('unknown_referral_code', code);
     end if;
+    if v_user.former_ids <> '{}' then
+        perform lock_past(v_user);
+    end if;
     perform require_no_cycle(v_user, v_code.user_id);
     if v_user.suspended_at is not null then
         perform fail('user_suspended', user_ref);
@@ -31,12 +34,32 @@ $$;
 comment on function earnest.attach_referral is
     'Makes the owner of a code the referrer of a new user, for good. Repeating the call changes nothing.';
 
--- Someone who was erased and has come back is not new, and nor is a Telegram account that another user had.
 create or replace function earnest_private.is_new(p_user earnest_private.users)
 returns boolean
 language sql
 as $$
-    select p_user.former_ids = '{}' and p_user.joined_at + (current_policy()).new_for >= clock();
+    select p_user.joined_at + (current_policy()).new_for >= clock()
+        and (p_user.former_ids = '{}' or not was_here_before(p_user, clock()));
+$$;
+
+-- Whether a former self shows that the user was not new at that time. One that the bot has just made does not.
+create or replace function earnest_private.was_here_before(
+    p_user earnest_private.users,
+    p_at timestamptz,
+    p_carried_id bigint default null
+)
+returns boolean
+language plpgsql stable
+as $$
+begin
+    return exists (
+        select from users f
+        where f.id = any (p_user.former_ids) and (
+            f.erased_at is not null or f.joined_at + (current_policy()).new_for < p_at
+            or nullif((referral_of(f.id)).id, p_carried_id) is not null
+        )
+    );
+end;
 $$;
 
 -- Only someone who may have referred others can close a cycle. Those take turns on the policy's row, since two links
@@ -46,10 +69,10 @@ returns void
 language plpgsql
 as $$
 begin
-    if p_referrer_id = p_referee.id or active_code(p_referee.id) is not null
+    if p_referrer_id = p_referee.id or p_referee.former_ids <> '{}' or active_code(p_referee.id) is not null
         or exists (select from referrals r where r.referrer_id = p_referee.id) then
         update referral_policy p set only_row = true where p.only_row;
-        if closes_cycle(p_referee.id, p_referrer_id) then
+        if exists (select from unnest(p_referee.former_ids || p_referee.id) s where closes_cycle(s, p_referrer_id)) then
             perform fail('circular_referral', p_referee.user_ref);
         end if;
     end if;

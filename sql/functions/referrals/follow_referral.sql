@@ -13,7 +13,7 @@ language plpgsql
 as $$
 declare
     v_policy referral_policy := current_policy();
-    v_referral referrals := referral_of(p_news.user_id);
+    v_referral referrals := referral_behind(p_news.user_id);
     v_reward ledger_transactions := (select t from ledger_transactions t where t.public_id = p_news.subject);
     v_met_by bigint;
 begin
@@ -25,8 +25,11 @@ begin
         if not try_lock_holders(v_referral.referee_id, v_referral.referrer_id) then
             return shortly();
         end if;
-        -- Asked again under the locks: the reward may just have been taken back, or the referral rejected.
-        v_referral := referral_of(p_news.user_id);
+        -- Asked again under the locks: the reward may just have been taken back, or the referral rejected or moved.
+        v_referral := referral_of(v_referral.referee_id);
+        if v_referral.id is null then
+            return shortly();
+        end if;
         v_met_by := condition_met_by(v_referral, v_policy);
         perform activate(v_referral, v_policy, v_met_by, coalesce((
             select t.created_at from ledger_transactions t
@@ -75,10 +78,11 @@ begin
     elsif p_policy.activates_on = 'task' then
         select min(f.id) into v_id
         from tasks k
+        cross join unnest(past_of(p_referral.referee_id)) u (id)
         cross join lateral (
             select t.id from task_completions c
             join ledger_transactions t on t.public_id = c.transaction_public_id
-            where c.task_id = k.id and c.user_id = p_referral.referee_id and t.state = 'posted'
+            where c.task_id = k.id and c.user_id = u.id and t.state = 'posted'
             order by c.period, c.turn limit 1
         ) f
         where k.id = coalesce(p_policy.task_id, k.id);
@@ -89,7 +93,7 @@ begin
             from wallet_accounts a
             join ledger_entries e on e.account_id = a.id
             join ledger_transactions t on t.id = e.transaction_id
-            where a.user_id = p_referral.referee_id and a.currency = p_policy.currency
+            where a.user_id = any (past_of(p_referral.referee_id)) and a.currency = p_policy.currency
                 and is_earned(t.kind) and t.state = 'posted'
         ) s
         where s.earned >= p_policy.min_earned;
@@ -117,7 +121,10 @@ begin
         return shortly();
     end if;
     v_reward := find_transaction(p_reward_id);
-    v_referral := referral_of(p_earner_id);
+    v_referral := referral_behind(p_earner_id);
+    if v_referral.referrer_id <> v_referrers[1] then
+        return shortly();
+    end if;
     perform from referral_activations a
     where a.referral_id = v_referral.id and v_reward.state = 'posted' and v_reward.id > a.after_transaction_id
         and (v_reward.created_at >= a.created_at + p_policy.commission_for) is not true;
@@ -129,10 +136,10 @@ begin
 
     for v_level in 1..cardinality(v_referrers) loop
         exit when v_referral.status <> 'active';
-        perform pay_for_referral(
-            v_referral, p_policy, p_reward_id, v_level, u,
-            trunc(v_reward.amount * p_policy.commission_percents[v_level] * 0.01, v_decimals)
-        )
+        perform pay_for_referral(v_referral, p_policy, p_reward_id, v_level, u, case
+            when p_earner_id = any (u.former_ids || u.id) then 0
+            else trunc(v_reward.amount * p_policy.commission_percents[v_level] * 0.01, v_decimals)
+        end)
         from users u where u.id = v_referral.referrer_id;
         v_referral := referral_of(v_referral.referrer_id);
     end loop;

@@ -39,7 +39,7 @@ join earnest_private.referrals r on r.id = w.referral_id;
 
 comment on view earnest.referral_rewards is
     'Every bonus and commission: "paid", "taken_back", or "unpaid" because it rounded to zero, the budget had no room, '
-    'or the user was suspended or erased. Level 0 is the referee''s own bonus.';
+    'or the user was suspended, erased or the earner themselves. Level 0 is the referee''s own bonus.';
 
 create or replace function earnest_private.describe_referral(p_public_id uuid)
 returns earnest.referrals
@@ -78,17 +78,17 @@ begin
 end;
 $$;
 
--- The user's referrer, and theirs, up to so many.
+-- The referrer behind the user's rewards, and theirs, up to so many.
 create or replace function earnest_private.referrers_of(p_user_id bigint, p_levels integer)
 returns bigint[]
 language plpgsql stable
 as $$
 declare
     v_ids bigint[] := array[]::bigint[];
-    v_id bigint := p_user_id;
+    v_id bigint;
 begin
     while cardinality(v_ids) < p_levels loop
-        v_id := (referral_of(v_id)).referrer_id;
+        v_id := (case when v_id is null then referral_behind(p_user_id) else referral_of(v_id) end).referrer_id;
         exit when v_id is null;
         v_ids := v_ids || v_id;
     end loop;
@@ -101,7 +101,7 @@ create or replace function earnest_private.lock_with_referrers(p_user_id bigint)
 returns void
 language sql
 as $$
-    select lock_holders(variadic with_successors(p_user_id || referrers_of(p_user_id, 3)));
+    select lock_holders(variadic with_successors(past_of(p_user_id) || referrers_of(p_user_id, 3)));
 $$;
 
 -- The caller holds the referee and the referrer.
@@ -118,7 +118,7 @@ begin
     perform note_status(p_referral, p_status, p_reason);
     if p_referral.status = 'held' then
         update follow_ups f set available_at = clock()
-        where f.user_id = p_referral.referee_id and f.available_at = 'infinity';
+        where f.user_id = any (past_of(p_referral.referee_id)) and f.available_at = 'infinity';
     end if;
     if may_have_subscribers() then
         perform announce_referral(p_referral, case p_status when 'active' then 'activated' else p_status::text end);

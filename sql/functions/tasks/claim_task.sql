@@ -186,6 +186,8 @@ begin
     update task_attempts a
     set submitted_at = p_now, local_date = local_day(p_user, p_now), claim_key_digest = p_key,
         proof = checked_prose('proof', p_proof, 2000),
+        account_digest = case p_task.verified_by
+            when 'channel' then digest('telegram_id', p_user.telegram_id::text) end,
         expires_at = case p_task.verified_by when 'channel' then p_now + interval '1 hour' end
     where a.id = v_attempt.id
     returning * into v_attempt;

@@ -24,6 +24,10 @@ begin
         where u.suspended_at is null and u.erased_at is null and w.last_day >= first_day(t, u)
         order by t.id, w.first_arrival
     loop
+        if (v_due.holder).former_ids <> '{}' and not try_lock_past(v_due.holder) then
+            perform recheck_total(v_due.task, (v_due.holder).id, v_due.last_day, v_now + '1 second');
+            continue;
+        end if;
         v_standing := standing(v_due.task, v_due.holder, v_due.last_day, v_now);
         continue when v_standing.state <> 'open'
             or window_total(v_due.task, v_due.holder, v_standing.period, v_now) < (v_due.task).min_total;

@@ -152,8 +152,12 @@ as $$
 declare
     v_now timestamptz := clock();
     v_day date := coalesce(p_attempt.local_date, local_day(p_user, v_now));
-    v_standing task_standing := standing(p_task, p_user, v_day, v_now);
+    v_standing task_standing;
 begin
+    if p_user.former_ids <> '{}' then
+        perform lock_past(p_user);
+    end if;
+    v_standing := standing(p_task, p_user, v_day, v_now);
     objection := case
         when p_user.suspended_at is not null then 'suspended'
         when v_standing.state = 'completed' then 'already_completed'

@@ -100,17 +100,14 @@ begin
     v_left_at := to_timestamp((p_change ->> 'date')::bigint);
 
     perform note_membership(a.user_id, a.public_id, false)
-    from users u
-    cross join unnest(u.former_ids || u.id) h (id)
-    join task_attempts a on a.user_id = h.id and a.claim_key_digest is not null
+    from task_attempts a
     join tasks t on t.id = a.task_id
     cross join membership_check(a.public_id, 'joined') joined
     cross join membership_check(a.public_id, 'stayed') stayed
     cross join coalesce(stayed.payload, joined.payload, jsonb_build_object('chat_id', t.chat)) c (asked)
-    where u.telegram_id = v_account::bigint
+    where a.account_digest = digest('telegram_id', v_account::text)
         and (v_left_at < a.stay_until or a.state = 'active' and t.must_stay is not null)
         and v_left_at + interval '1 second' > coalesce(joined.attempted_at, a.finished_at)
-        and coalesce(c.asked -> 'user_id', v_account) = v_account
         and lower((c.asked ->> 'chat_id') collate "C")
             in (p_change #>> '{chat,id}', '@' || lower((p_change #>> '{chat,username}') collate "C"));
 end;

@@ -140,8 +140,12 @@ returns earnest_private.task_standing
 language plpgsql
 as $$
 declare
-    v_standing task_standing := standing(p_task, p_user, p_day, p_now);
+    v_standing task_standing;
 begin
+    if p_user.former_ids <> '{}' then
+        perform lock_past(p_user);
+    end if;
+    v_standing := standing(p_task, p_user, p_day, p_now);
     if p_user.suspended_at is not null then
         perform fail('user_suspended', p_user.user_ref);
     elsif v_standing.state <> 'open' then

@@ -13,8 +13,7 @@ as $$
 declare
     v_user_ref text := 'telegram:' || p_telegram_id;
 begin
-    perform ensure_users(array[v_user_ref], null);
-    if (lock_user(v_user_ref)).telegram_id <> p_telegram_id then
+    if (lock_or_create_user(v_user_ref, null, p_telegram_id)).telegram_id <> p_telegram_id then
         perform fail('telegram_id_taken', p_telegram_id::text);
     end if;
     perform earnest.upsert_user(v_user_ref, telegram_id => p_telegram_id);

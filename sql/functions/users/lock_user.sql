@@ -1,9 +1,10 @@
 -- The lock order, for every function:
 --   1. the idempotency record of an HTTP request
 --   2. users, by user_ref in the "C" collation, then anonymous holders by id
---   3. the referral policy's row, or a task's
---   4. a budget's shards, then a stock's
---   5. everything else that belongs to a user, which the user's lock already guards
+--   3. the past that a user shares with others
+--   4. the referral policy's row, or a task's
+--   5. a budget's shards, then a stock's
+--   6. everything else that belongs to a user, which the user's lock already guards
 -- Steps take users and budgets with SKIP LOCKED, or give up after 20 ms, so they need no order.
 
 -- A real update, because a row lock alone lets a REPEATABLE READ rival go on with its stale snapshot.
@@ -58,10 +59,10 @@ returns void
 language plpgsql
 as $$
 declare
-    v_id bigint;
+    v_next record;
 begin
-    for v_id in
-        select u.id
+    for v_next in
+        select u.id, u.user_ref
         from (
             select u.id, u.user_ref from users u
             where u.id = any (p_ids) and (u.locked_at = now() and u.locked_by = pg_current_xact_id()) is not true
@@ -69,7 +70,13 @@ begin
         ) u
         order by u.user_ref, u.id
     loop
-        update users u set locked_by = pg_current_xact_id(), locked_at = now() where u.id = v_id;
+        update users u set locked_by = pg_current_xact_id(), locked_at = now()
+        where u.id = v_next.id and u.user_ref is not distinct from v_next.user_ref;
+        -- Erased while this waited for another, and so now later in the order.
+        if not found then
+            perform lock_holders(variadic p_ids);
+            return;
+        end if;
     end loop;
 end;
 $$;

@@ -10,6 +10,7 @@ begin
     if v_id is null then
         perform fail('missing_argument', 'telegram_id');
     end if;
+    perform lock_for_linking(user_ref, v_id);
     perform lock_users(array[v_from.user_ref, user_ref]);
     v_to := lock_user(user_ref);
     -- If a rival has moved the id to a third user, who is not locked, upsert_user refuses it.
@@ -22,30 +23,17 @@ begin
     end if;
 
     update users u set telegram_id = null where u.id = v_from.id;
+    perform share_past(v_from.id, v_to.id);
+    perform pass_on_suspension(v_from.id, v_to.id);
     perform link_telegram(v_to.id, v_id);
-    perform share_past(v_from, v_to);
     perform move_chat(v_from.id, v_to.id);
     return describe_user(user_ref);
 end;
 $$;
 
 comment on function earnest.move_telegram_id is
-    'Gives a user a Telegram id that another may have, with its chat, its past claims and any suspension. The other '
-    'user keeps their balance. Refused while they are in debt.';
-
--- Claims count both ways, since the account may come back to the user that it left.
-create or replace function earnest_private.share_past(p_from earnest_private.users, p_to earnest_private.users)
-returns void
-language sql
-as $$
-    update users u
-    set former_ids = array_remove(array(
-            select distinct unnest(u.former_ids || p_from.former_ids || p_to.former_ids || p_from.id || p_to.id)
-        ), u.id),
-        suspended_at = coalesce(u.suspended_at, p_from.suspended_at),
-        suspension_reason = case when u.suspended_at is null then p_from.suspension_reason else u.suspension_reason end
-    where u.id in (p_from.id, p_to.id);
-$$;
+    'Gives a user a Telegram id that another may have, with its chat, its past claims, any suspension and, if the user '
+    'is new, its referral. The other user keeps their balance and streaks. Refused while they are in debt.';
 
 create or replace function earnest_private.move_chat(p_from_id bigint, p_to_id bigint)
 returns void

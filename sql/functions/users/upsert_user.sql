@@ -10,11 +10,8 @@ as $$
 declare
     v_timezone text := checked_timezone(timezone);
     v_joined_at timestamptz := checked_time('joined_at', joined_at);
-    v_user users;
+    v_user users := lock_or_create_user(checked_name('user', user_ref), v_timezone, telegram_id);
 begin
-    perform ensure_users(array[checked_name('user', user_ref)], v_timezone);
-    v_user := lock_user(user_ref);
-
     if v_timezone is not null and v_timezone is distinct from v_user.timezone then
         perform change_timezone(v_user, v_timezone);
     end if;
@@ -60,6 +57,7 @@ returns void
 language plpgsql
 as $$
 begin
+    perform remember_identity(u.id, digest('telegram_id', u.telegram_id::text)) from users u where u.id = p_user_id;
     -- Telegram promises ids of at most 52 bits, which is what lets JSON carry them as numbers.
     update users u set telegram_id = checked_range('telegram_id', p_telegram_id, 1, (1::bigint << 53) - 1)
     where u.id = p_user_id;

@@ -23,6 +23,10 @@ begin
 end;
 $$;
 
+create function pg_temp.forget_checks() returns void language sql set search_path = earnest_private as $$
+    select delete_messages(array(select m.id from outbox_messages m where m.lane = 'telegram:checks'));
+$$;
+
 select is(pg_temp.fate($$check_claim(#, 't#'), $$ || calls), fate, story)
 from (values
     ('leaving takes the reward back', 'taken', $$bot_wait('1 hour'), check_change(#)$$),
@@ -62,6 +66,9 @@ from (values
         $$update_task('t#', chat => '@other'), check_change(#, p_chat => '{"id": -7, "username": "other"}')$$),
     ('another account of the user''s is free to leave', 'kept',
         $$upsert_user('u#', telegram_id => 1000#), check_change(1000#)$$),
+    ('giving up the account escapes no update', 'taken', $$upsert_user('u#', telegram_id => 1000#), check_change(#)$$),
+    ('another account is free to leave after the checks were deleted', 'kept',
+        $$upsert_user('u#', telegram_id => 1000#), pg_temp.forget_checks(), check_change(1000#)$$),
     ('handing the account to another user escapes no update', 'taken',
         $$upsert_user('v#'), move_telegram_id('v#', #), check_change(#)$$),
     ('and no second look', 'taken',
