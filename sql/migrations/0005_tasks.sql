@@ -101,6 +101,7 @@ create table task_attempts (
     stay_until timestamptz,
     local_date date,
     wrong_guesses integer,
+    last_guess_digest uuid,
     proof text,
     reason text,
     reviewer text

@@ -144,7 +144,8 @@ language plpgsql strict
 as $$
 declare
     v_holder_id bigint := (
-        select i.user_id from erased_identities i where i.identity_digest = digest('telegram_id', p_telegram_id::text)
+        select u.id from erased_identities i join users u on u.id = i.user_id
+        where i.identity_digest = digest('telegram_id', p_telegram_id::text) and u.erased_at is not null
     );
 begin
     if v_holder_id is not null then

@@ -35,7 +35,7 @@ begin
             v_attempt := require_time_on_link(v_task, v_user, v_now);
         when 'code' then
             v_attempt := begin_attempt(v_task, v_user, v_now);
-            if not guess_code(v_task, v_user, v_attempt, proof, v_now) then
+            if not guess_code(v_task, v_user, v_attempt, v_key, proof, v_now) then
                 return describe_unpaid_claim(v_task, v_attempt, refusal('wrong_code'), p_replayed => false);
             end if;
         when 'channel', 'review' then
@@ -136,6 +136,7 @@ create or replace function earnest_private.guess_code(
     p_task earnest_private.tasks,
     p_user earnest_private.users,
     p_attempt earnest_private.task_attempts,
+    p_key uuid,
     p_guess text,
     p_now timestamptz
 )
@@ -157,7 +158,10 @@ begin
     elsif code_digest(checked_prose('proof', p_guess, 2000)) = p_task.secret_digest then
         return true;
     end if;
-    update task_attempts a set wrong_guesses = a.wrong_guesses + 1 where a.id = p_attempt.id;
+    -- A client's retry is no new guess.
+    update task_attempts a set wrong_guesses = a.wrong_guesses + 1, last_guess_digest = g.request
+    from digest('guess', p_key || p_guess) g (request)
+    where a.id = p_attempt.id and a.last_guess_digest is distinct from g.request;
     return false;
 end;
 $$;

@@ -1,6 +1,6 @@
 begin;
 set local search_path = earnest, public;
-select plan(29);
+select plan(30);
 
 do $$ begin
     perform tests.set_clock('2026-03-10 12:00Z'), create_currency('pts', 0);
@@ -74,6 +74,13 @@ select is((added, erased), (0, 1), 'and whoever comes back gets no second openin
 from import_balances('[{"user": "ann", "currency": "pts", "amount": 5}]');
 select alike(tests.import_refusal('import_users', '[{"user": "x", "telegram_id": 9}]'), 'erased_debtor: item 1: %',
     'an import carries no debt over');
+do $$ begin
+    perform upsert_user('owing', telegram_id => 90), grant_reward('owing', 'pts', 5, 'owing');
+    perform spend('owing', 'pts', 5, 'spent'), upsert_user('owing', telegram_id => 91);
+    perform reverse_transaction((grant_reward('owing', 'pts', 5, 'owing')).id, 'back', clawback => true);
+end $$;
+select is(added, 1, 'an id that a living debtor gave up brings no debt, and is taken')
+from import_users('[{"user": "y", "telegram_id": 90}]');
 select is_empty('select * from reconcile()', 'all is consistent');
 
 select * from finish();
