@@ -67,9 +67,22 @@ def edited(db):
     return dict(db.execute("select item, detail from earnest.status where section = 'functions' and not ok"))
 
 
+already_installed = pytest.mark.usefixtures("installation")
+"""The test begins with a copy of what `checkout.install()` makes, instead of an empty database."""
+
+
+@pytest.fixture(scope="module")
+def installation(server):
+    with server.temporary_database() as name:
+        install(server.url(name, OWNER), Sources(version="1.0.0"))
+        yield name
+
+
 @pytest.fixture
-def database_url(empty_database_url):
-    return empty_database_url
+def database_url(request, server):
+    template = request.getfixturevalue("installation") if "installation" in request.fixturenames else "template0"
+    with server.temporary_database(template) as name:
+        yield server.url(name, OWNER)
 
 
 @pytest.fixture
@@ -109,8 +122,8 @@ def test_a_role_that_may_not_create_roles_installs_and_grants_to_them_once_they_
             require_installed(conn)
 
 
+@already_installed
 def test_what_a_superuser_adds_in_an_upgrade_belongs_to_the_owner(checkout, server, db):
-    checkout.install()
     checkout.write("migrations/9000_notes.sql", "create table notes (id integer primary key);")
     checkout.define(answer=function("answer"))
     install(server.url(db.info.dbname), checkout.sources())
@@ -145,8 +158,8 @@ def test_nothing_is_created_outside_the_two_schemas(checkout, db):
     assert db.execute(outside).fetchall() != before
 
 
+@already_installed
 def test_yoyo_itself_finds_nothing_to_apply(checkout):
-    checkout.install()
     checkout.write("migrations/9000_notes.sql", "create table notes (id integer primary key);")
     parts = conninfo_to_dict(checkout.url)
     query = urlencode({"host": parts["host"], "schema": "earnest_private"})
@@ -157,8 +170,8 @@ def test_yoyo_itself_finds_nothing_to_apply(checkout):
         assert list(backend.to_apply(migrations)) == []
 
 
+@already_installed
 def test_a_new_migration_is_applied_once_and_keeps_the_data(checkout, db, upgrade):
-    checkout.install()
     db.execute("select earnest.upsert_user('ann')")
     checkout.write("migrations/9000_nickname.sql", "alter table users add nickname text default '100%';")
     upgrade()
@@ -174,8 +187,8 @@ def test_an_install_that_fails_leaves_nothing(checkout, db):
     assert value(db, "select to_regnamespace('earnest_private')") is None
 
 
+@already_installed
 def test_an_edited_migration_is_refused(checkout):
-    checkout.install()
     checkout.write("migrations/0001_core.sql", (DIRECTORY / "migrations/0001_core.sql").read_text() + "select;")
     with pytest.raises(EarnestError, match=r"0001_core\.sql was edited"):
         checkout.install()
@@ -223,8 +236,8 @@ def test_a_view_whose_columns_change_is_rebuilt_with_what_stands_on_it(checkout,
     assert edited(db) == {}
 
 
+@already_installed
 def test_every_view_of_earnest_can_be_rebuilt(checkout, db):
-    checkout.install()
     before = dump(checkout.url)
     for name, query in db.execute("select schemaname || '.' || viewname, definition from pg_views").fetchall():
         if name.startswith("earnest"):
@@ -256,8 +269,8 @@ def test_a_dbas_dependent_view_stops_only_an_install_that_must_drop(checkout, db
     assert value(db, "select version from earnest.installation") == "1.0.0"
 
 
+@already_installed
 def test_what_a_version_no_longer_defines_is_dropped_and_a_dbas_own_function_is_left(checkout, db):
-    checkout.install()
     db.execute(function("of_the_dba"))
     before = dump(checkout.url)
     checkout.define(
@@ -287,8 +300,8 @@ BY_HAND = {
 }
 
 
+@already_installed
 def test_what_was_changed_by_hand_shows_in_the_status_and_is_restored(checkout, db, upgrade):
-    checkout.install()
     before = dump(checkout.url)
     for change in BY_HAND.values():
         db.execute(change)
@@ -300,8 +313,8 @@ def test_what_was_changed_by_hand_shows_in_the_status_and_is_restored(checkout, 
     assert dump(checkout.url) == before
 
 
+@already_installed
 def test_the_check_for_changes_by_hand_is_itself_restored(checkout, db):
-    checkout.install()
     before = dump(checkout.url)
     db.execute("drop function earnest_private.edited_objects cascade")
     checkout.install()
@@ -315,8 +328,8 @@ def test_no_setting_of_the_connection_makes_anything_look_edited(checkout, db, c
     assert checkout.install() == ["Earnest 1.0.0 is up to date"]
 
 
+@already_installed
 def test_an_install_that_waits_for_a_lock_lets_traffic_pass_and_ends_when_it_can(checkout, db, connect):
-    checkout.install()
     checkout.write("migrations/9000_nickname.sql", "alter table users add nickname text;")
     with ThreadPoolExecutor() as threads, connect(autocommit=False) as report:
         report.execute("select from earnest.users")
