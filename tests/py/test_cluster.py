@@ -18,6 +18,8 @@ from earnest.errors import EarnestError
 from foreground import eventually
 from servers import MAJOR, kill
 
+pytestmark = pytest.mark.waits
+
 needs_proc = pytest.mark.skipif(sys.platform != "linux", reason="finds the server's processes in /proc")
 
 

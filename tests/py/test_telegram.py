@@ -15,6 +15,8 @@ from earnest_worker.calls import new_client
 from fake_telegram import FakeTelegram, Refusal, too_many_requests
 from foreground import eventually
 
+pytestmark = pytest.mark.waits
+
 SECRET_HEADER = "X-Telegram-Bot-Api-Secret-Token"
 
 
