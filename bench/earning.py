@@ -2,7 +2,7 @@
 
 import itertools
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from statistics import median
 from threading import Event
@@ -79,38 +79,59 @@ def _drain_referrals(url: str, until: Event | None = None) -> int:
     return handled
 
 
+def _refer_newcomers(url: str, count: int) -> str:
+    """Each has an account, as every user of the other comparisons has. Returns how their names begin."""
+    prefix = f"newcomer-{next(_serial)}-"
+    _in_batches(url, f"select earnest.upsert_user('{prefix}' || n)", count)
+    _in_batches(url, f"select earnest.grant_reward('{prefix}' || n, 'PTS', 1, '{prefix}' || n)", count)
+    _in_batches(
+        url,
+        f"""select earnest.attach_referral(
+            '{prefix}' || n, earnest.referral_code('user-' || 1 + mod(n * 7919, {USERS})))""",
+        count,
+    )
+    return prefix
+
+
 def activations(stage: Stage) -> Iterator[Result]:
-    def newcomers(url: str) -> Callable[[], str]:
-        def script() -> str:
-            """A run that used up its newcomers would fail, and not count repeats."""
-            prefix = f"newcomer-{next(_serial)}-"
-            _in_batches(
-                url,
-                f"""select earnest.attach_referral(
-                    (earnest.grant_reward((earnest.upsert_user('{prefix}' || n)).user_ref, 'PTS', 1, '{prefix}' || n))
-                        .to_user,
-                    earnest.referral_code('user-' || 1 + mod(n * 7919, {USERS})))""",
-                round(stage.seconds * 7000),
-            )
-            _drain_referrals(url)
-            return f"{_TURN}select * from earnest.activate_referral('{prefix}' || :turn - {CLIENTS})"
+    def by_calls() -> str:
+        """A run that used up its newcomers would fail, and not count repeats."""
+        prefix = _refer_newcomers(called, round(stage.seconds * 6000))
+        _drain_referrals(called)
+        return f"{_TURN}select * from earnest.activate_referral('{prefix}' || :turn - {CLIENTS})"
 
-        return script
+    def by_workers(seconds: float) -> float:
+        active = "select count(*) from earnest.referrals where status = 'active'"
+        before = int(str(execute(queued, active)))
+        _refer_newcomers(queued, round(seconds * 4000))
+        start = time.perf_counter()
+        with ThreadPoolExecutor(2) as threads:
+            list(threads.map(_drain_referrals, [queued, queued]))
+        took = time.perf_counter() - start
+        return (int(str(execute(queued, active))) - before) / took
 
-    with stage.earnest() as ours, pgledger(stage) as theirs:
-        execute(ours, "select earnest.set_referral_policy('PTS', 5, 2.5, 'back_end', max_per_hour => 100)")
+    with stage.earnest() as called, stage.earnest() as queued, pgledger(stage) as theirs:
+        for url, condition in ((called, "back_end"), (queued, "joining")):
+            execute(url, f"select earnest.set_referral_policy('PTS', 5, 2.5, '{condition}', max_per_hour => 100)")
         rates = stage.race(
-            {"activation": pgbench(ours, newcomers(ours)), "pgledger": pgbench(theirs, peer_transfer("0"))}
+            {
+                "by a call": pgbench(called, by_calls),
+                "by two workers": (queued, by_workers),
+                "pgledger": pgbench(theirs, peer_transfer("0")),
+            }
         )
-    yield Result("a referral activation, paying both", rates["activation"], _PEER, rates["pgledger"], "/s", 3)
+    for way in ("by a call", "by two workers"):
+        yield Result(f"a referral activation, {way}", rates[way], _PEER, rates["pgledger"], "/s", 3)
 
 
 def commissions(stage: Stage) -> Iterator[Result]:
     catching_up: list[float] = []
 
-    def beside_a_worker(url: str, claim: Run) -> tuple[str, Run]:
+    def then_catch_up(url: str, claim: Run, *, worker_meanwhile: bool) -> tuple[str, Run]:
         def run(seconds: float) -> float:
             ended = Event()
+            if not worker_meanwhile:
+                ended.set()
             with ThreadPoolExecutor(1) as thread:
                 worker = thread.submit(_drain_referrals, url, ended)
                 try:
@@ -135,11 +156,14 @@ def commissions(stage: Stage) -> Iterator[Result]:
             referred, "select earnest.attach_referral('user-' || n + 1, earnest.referral_code('referrer'))", USERS
         )
         _drain_referrals(referred)
-        rates = stage.race({"claim": _claims(stage, plain), "with one": beside_a_worker(*_claims(stage, referred))})
-    yield Result(
-        "a claim, all under one referrer", rates["with one"], "one with no referrer", rates["claim"], "/s", 0.8
-    )
-    yield Result("commissions, by one worker alone", median(catching_up), "those claims", rates["with one"], "/s", None)
+        shared = {"a claim, all under one referrer": False, "the same, while a worker pays them": True}
+        rates = stage.race(
+            {"claim": _claims(stage, plain)}
+            | {work: then_catch_up(*_claims(stage, referred), worker_meanwhile=busy) for work, busy in shared.items()}
+        )
+    for work in shared:
+        yield Result(work, rates[work], "a claim with no referrer", rates["claim"], "/s", 0.8)
+    yield Result("commissions, by one worker alone", median(catching_up), "such claims", rates["claim"], "/s", None)
 
 
 def task_lists(stage: Stage) -> Iterator[Result]:

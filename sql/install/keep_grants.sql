@@ -1,4 +1,7 @@
 -- Dropping a function or a view drops what a DBA has granted on it. Note those grants, for restore_grants.sql.
+with column_grants as materialized (
+    select c.attrelid, c.attacl, c.attname from pg_attribute c where c.attacl is not null
+)
 select set_config('earnest.kept_grants', coalesce(jsonb_agg(g), '[]')::text, true) is not null as grants_noted
 from (
     select
@@ -10,7 +13,7 @@ from (
         union all
         select c.oid, c.relacl, '' from pg_class c
         union all
-        select c.attrelid, c.attacl, format(' (%I)', c.attname) from pg_attribute c where c.attacl is not null
+        select c.attrelid, c.attacl, format(' (%I)', c.attname) from column_grants c
     ) l (id, acl, columns) on l.id = o.parts[1]
     cross join aclexplode(l.acl) a
     -- A right to an overload made by hand is no right to the function whose name it took.

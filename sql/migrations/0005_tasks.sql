@@ -118,8 +118,7 @@ create unique index uq_task_attempts_user_claim_key on task_attempts (user_id, c
 -- For note_departure().
 create index idx_task_attempts_account on task_attempts (account_digest) where account_digest is not null;
 -- For expire_attempts(), and for list_proofs(): only a proof waits without end.
-create index idx_task_attempts_expiry on task_attempts (expires_at) where state = 'active' and expires_at is not null;
-create index idx_task_attempts_review on task_attempts (submitted_at, id) where state = 'active' and expires_at is null;
+create index idx_task_attempts_waiting on task_attempts (expires_at, submitted_at, id) where state = 'active';
 
 -- Each row carries the user's running figures, so that the last one answers for any length of history.
 create table task_completions (

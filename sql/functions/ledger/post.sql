@@ -26,8 +26,11 @@ declare
     v_now timestamptz := entry_time(p_from, p_to);
     v_id bigint;
 begin
-    if coalesce(p_reason, p_reference) is not null then
-        perform checked_optional_name('reason', p_reason), checked_optional_name('reference', p_reference);
+    if p_reason is not null then
+        p_reason := checked_name('reason', p_reason);
+    end if;
+    if p_reference is not null then
+        p_reference := checked_name('reference', p_reference);
     end if;
 
     -- The key is claimed before anything is judged, so a repeat gets its first answer whatever has happened since.

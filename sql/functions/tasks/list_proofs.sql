@@ -14,7 +14,7 @@ begin
         select a.public_id from task_attempts a
         where a.state = 'active' and a.expires_at is null
             and (a.submitted_at, a.id) > (coalesce(v_after.submitted_at, '-infinity'), coalesce(v_after.id, 0))
-        order by a.submitted_at, a.id
+        order by a.expires_at, a.submitted_at, a.id
         limit checked_page_size(page_size)
     ) a, earnest.get_attempt(a.public_id) d;
 end;

@@ -111,11 +111,12 @@ declare
         case when p_turns >= p_task.max_per_window then p_window_ends_at end
     );
 begin
-    if v_at = 'infinity' or p_completions >= p_task.max_per_user
-        or (p_task.ends_on is not null and local_day(p_user, v_at) > p_task.ends_on) then
+    if v_at = 'infinity' or p_completions >= p_task.max_per_user then
         return null;
+    elsif p_task.ends_on is null then
+        return v_at;
     end if;
-    return v_at;
+    return case when local_day(p_user, v_at) <= p_task.ends_on then v_at end;
 end;
 $$;
 
