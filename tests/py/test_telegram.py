@@ -238,6 +238,15 @@ def test_a_429_to_get_me_makes_the_whole_bot_wait(db, telegram, run_once):
     assert 540 < value(db, "select wait_seconds from earnest.claim_telegram_call(%s, null)", Bot.configured().id) <= 600
 
 
+@pytest.mark.parametrize("result", [True, None, {"username": 5}])
+def test_an_answer_to_get_me_that_names_no_bot_stops_no_message(db, telegram, run_once, result):
+    add_users(db, 1)
+    send(db, 1)
+    telegram.bot = result
+    run_once()
+    assert value(db, "select status from earnest.outbox") == "delivered"
+
+
 def test_a_hold_on_effects_stops_every_call_until_it_is_lifted(db, telegram, start_worker):
     add_users(db, 1)
     send(db, 1)

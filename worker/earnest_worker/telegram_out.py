@@ -49,7 +49,9 @@ class TelegramSender(Carrier):
                 if answer.status == 429:
                     await self._settle(None, None, answer)
                 raise EarnestError(str(answer))
-            self.username = msgspec.json.decode(answer.result).get("username")
+            match msgspec.json.decode(answer.result):
+                case {"username": str(username)}:
+                    self.username = username
             if self.state.stopping:
                 return None
 
