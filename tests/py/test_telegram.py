@@ -239,10 +239,10 @@ def test_a_429_to_get_me_makes_the_whole_bot_wait(db, telegram, run_once):
 
 
 @pytest.mark.parametrize("result", [True, None, {"username": 5}])
-def test_an_answer_to_get_me_that_names_no_bot_stops_no_message(db, telegram, run_once, result):
+def test_an_answer_to_get_me_that_names_no_bot_stops_no_message(db, run_once, monkeypatch, result):
     add_users(db, 1)
     send(db, 1)
-    telegram.bot = result
+    monkeypatch.setattr(FakeTelegram, "bot", result)
     run_once()
     assert value(db, "select status from earnest.outbox") == "delivered"
 
