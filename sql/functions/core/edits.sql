@@ -4,15 +4,17 @@ returns anyelement
 language plpgsql
 as $$
 declare
-    v_changes jsonb := (select jsonb_object_agg(c.key, c.value) from jsonb_each(p_changes) c where c.value <> 'null');
+    v_changes jsonb := (
+        select coalesce(jsonb_object_agg(c.key, c.value), '{}') from jsonb_each(p_changes) c where c.value <> 'null'
+    );
     v_term text;
 begin
     foreach v_term in array coalesce(p_clear, '{}') loop
         if v_changes -> checked_choice('each of clear', v_term, variadic p_clearable) <> 'null' then
             perform fail('conflicting_arguments', v_term || ' is both given and cleared');
         end if;
-        v_changes := coalesce(v_changes, '{}') || jsonb_build_object(v_term, null);
+        v_changes := v_changes || jsonb_build_object(v_term, null);
     end loop;
-    return jsonb_populate_record(p_row, coalesce(v_changes, '{}'));
+    return jsonb_populate_record(p_row, v_changes);
 end;
 $$;

@@ -108,7 +108,7 @@ begin
             'UTC'
         );
     end if;
-    if v_time > clock() + interval '5 minutes' then
+    if is_ahead(v_time, clock()) then
         perform fail('future_history', p_field, v_text);
     end if;
     return checked_time(p_field, v_time);

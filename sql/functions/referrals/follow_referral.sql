@@ -16,6 +16,7 @@ declare
     v_referral referrals := referral_behind(p_news.user_id);
     v_reward ledger_transactions := (select t from ledger_transactions t where t.public_id = p_news.subject);
     v_met_by bigint;
+    v_currency currencies;
 begin
     if v_reward.state = 'pending' then
         return coalesce(next_posting_at(v_reward.to_account_id, v_reward.id, v_reward.id), shortly());
@@ -38,14 +39,17 @@ begin
         where v_referral.status = 'pending' and v_met_by is not null;
     end if;
 
-    if v_reward.state is distinct from 'posted' or v_policy.commission_percents is null
-        or v_reward.currency_id <> (find_currency(v_policy.currency)).id then
+    if v_reward.state is distinct from 'posted' or v_policy.commission_percents is null then
+        return null;
+    end if;
+    v_currency := find_currency(v_policy.currency);
+    if v_reward.currency_id <> v_currency.id then
         return null;
     elsif v_referral.status = 'pending' and v_met_by is null then
         -- An earlier reward may meet the condition once it is posted, and this one would then bear commissions.
         return next_posting_at(v_reward.to_account_id, 0, v_reward.id);
     end if;
-    return pay_commissions(p_news.user_id, p_news.subject, v_policy);
+    return pay_commissions(p_news.user_id, p_news.subject, v_policy, v_currency.decimals);
 end;
 $$;
 
@@ -106,14 +110,14 @@ $$;
 create or replace function earnest_private.pay_commissions(
     p_earner_id bigint,
     p_reward_id uuid,
-    p_policy earnest_private.referral_policy
+    p_policy earnest_private.referral_policy,
+    p_decimals integer
 )
 returns timestamptz
 language plpgsql
 as $$
 declare
     v_referrers bigint[] := referrers_of(p_earner_id, cardinality(p_policy.commission_percents));
-    v_decimals integer := (find_currency(p_policy.currency)).decimals;
     v_reward ledger_transactions;
     v_referral referrals;
 begin
@@ -135,13 +139,15 @@ begin
     end if;
 
     for v_level in 1..cardinality(v_referrers) loop
+        if v_level > 1 then
+            v_referral := referral_of(v_referral.referrer_id);
+        end if;
         exit when v_referral.status <> 'active';
         perform pay_for_referral(v_referral, p_policy, p_reward_id, v_level, u, case
             when p_earner_id = any (u.former_ids || u.id) then 0
-            else trunc(v_reward.amount * p_policy.commission_percents[v_level] * 0.01, v_decimals)
+            else trunc(v_reward.amount * p_policy.commission_percents[v_level] * 0.01, p_decimals)
         end)
         from users u where u.id = v_referral.referrer_id;
-        v_referral := referral_of(v_referral.referrer_id);
     end loop;
     return null;
 end;

@@ -27,9 +27,9 @@ comment on function earnest.claw_back is
     'on it. It voids a reward that is pending, and may leave the user of a posted one in debt. Repeating the call '
     'changes nothing.';
 
--- False if it had been taken back before.
+-- Does nothing if it has been taken back before.
 create or replace function earnest_private.take_back(p_public_id uuid, p_reason text)
-returns boolean
+returns void
 language plpgsql
 as $$
 declare
@@ -38,7 +38,7 @@ declare
 begin
     perform lock_with_referrers(v_user_id);
     if undo_rewards(array[p_public_id], p_reason) = 0 then
-        return false;
+        return;
     end if;
 
     perform undo_rewards(array_agg(r.transaction_public_id), 'its reward was taken back')
@@ -46,7 +46,6 @@ begin
     if v_reward.kind = 'task_reward' then
         perform take_back_milestones((find_task(v_reward.reason)).id, v_user_id);
     end if;
-    return true;
 end;
 $$;
 

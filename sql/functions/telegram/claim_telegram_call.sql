@@ -214,8 +214,6 @@ create or replace function earnest_private.describe_call(
 )
 language plpgsql stable
 as $$
-declare
-    v_telegram_id bigint := (select u.telegram_id from users u where u.id = p_message.user_id);
 begin
     method := case p_message.lane
         when 'telegram:answers' then 'answerCallbackQuery'
@@ -234,7 +232,8 @@ begin
         ));
     end if;
     if method = 'sendMessage' then
-        parameters := parameters || jsonb_build_object('chat_id', v_telegram_id);
+        parameters := parameters
+            || (select jsonb_build_object('chat_id', u.telegram_id) from users u where u.id = p_message.user_id);
     elsif method = 'getChatMember' then
         parameters := parameters - '{attempt, question}'::text[];
     end if;

@@ -1,6 +1,6 @@
 begin;
 set local search_path = earnest, public;
-select plan(13);
+select plan(15);
 
 do $$ begin
     perform tests.set_clock('2026-06-01T12:00Z'), create_currency('PTS', 0);
@@ -53,6 +53,16 @@ end $$;
 select is((task_progress('dee', 'far')).total, 12.0, 'a one-time task on arrivals shows its total');
 do $$ begin perform tests.drain('arrivals'); end $$;
 select is((state, total)::text, '(completed,)', 'until it has paid') from task_progress('dee', 'far');
+
+do $$ begin
+    perform upsert_user('gus'), create_task('run', 'PTS', 1, 'daily',
+        streak_bonuses => '[{"days": 1, "amount": 10}, {"days": 2, "amount": 20}]');
+end $$;
+create temporary table first_run as select tests.earn('gus', 'run') as id;
+do $$ begin perform tests.settle_rewards('24 hours'), tests.earn('gus', 'run'); end $$;
+select is(balance('gus', 'PTS'), 32.0, 'two milestones may count one day');
+do $$ begin perform claw_back(id) from first_run; end $$;
+select is(balance('gus', 'PTS'), 1.0, 'and both go with it');
 select is_empty('select * from reconcile()', 'the books agree');
 
 select * from finish();
