@@ -6,12 +6,13 @@ import json
 import os
 import signal
 import sys
-from collections.abc import Sequence
 from typing import Any
 
 import click
 
 from earnest.importer.command import import_command
+from earnest.operator_commands import operators
+from earnest.terminal import print_table, query
 
 
 class _Earnest(click.Group):
@@ -45,6 +46,7 @@ def main() -> None:
 
 
 main.add_command(import_command)
+main.add_command(operators)
 
 
 @main.command()
@@ -79,7 +81,7 @@ def api() -> None:
 @main.command()
 @click.option("--once", is_flag=True, help="Do what is due and exit, as for cron.")
 def worker(once: bool) -> None:
-    """Run steps and jobs, the bot and webhooks."""
+    """Run steps and jobs, the bot, webhooks and payouts."""
     from earnest import settings
     from earnest_worker.loop import run
 
@@ -99,18 +101,18 @@ def psql(arguments: tuple[str, ...]) -> None:
 @click.option("--json", "as_json", is_flag=True, help="Print a JSON array instead of a table.")
 def status(as_json: bool) -> None:
     """Show versions, edited functions, queues and jobs."""
-    rows = _query("select section, item, ok, detail from earnest.status")
+    rows = query("select section, item, ok, detail from earnest.status")
     if as_json:
         click.echo(json.dumps(rows, indent=2))
     else:
-        _print_table([row | {"ok": {True: "yes", False: "NO"}.get(row["ok"])} for row in rows])
+        print_table([row | {"ok": {True: "yes", False: "NO"}.get(row["ok"])} for row in rows])
 
 
 @main.command()
 def reconcile() -> None:
     """Check the ledger, and exit with 1 if anything is wrong."""
-    if problems := _query("select problem, subject, detail from earnest.reconcile()"):
-        _print_table(problems)
+    if problems := query("select problem, subject, detail from earnest.reconcile()"):
+        print_table(problems)
         sys.exit(1)
     click.echo("The ledger is consistent.", err=True)
 
@@ -133,23 +135,23 @@ def create_key(name: str, scopes: tuple[str, ...]) -> None:
     """Print a new key. It cannot be shown again."""
     if scopes:
         listed = [scope.strip() for scope in ",".join(scopes).split(",")]
-        [row] = _query("select earnest.create_api_key(%s, %s::text[]) as key", name, listed)
+        [row] = query("select earnest.create_api_key(%s, %s::text[]) as key", name, listed)
     else:
-        [row] = _query("select earnest.create_api_key(%s) as key", name)
+        [row] = query("select earnest.create_api_key(%s) as key", name)
     click.echo(row["key"])
 
 
 @keys.command("list")
 def list_keys() -> None:
     """Show each key's name, scopes and dates."""
-    rows = _query("""
+    rows = query("""
         select name, array_to_string(scopes, ',') as scopes,
             to_char(created_at at time zone 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS"Z"') as created,
             to_char(revoked_at at time zone 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS"Z"') as revoked
         from earnest.api_keys order by created_at, name
     """)
     if rows:
-        _print_table(rows)
+        print_table(rows)
     else:
         click.echo("There are no keys.", err=True)
 
@@ -158,7 +160,7 @@ def list_keys() -> None:
 @click.argument("name")
 def revoke_key(name: str) -> None:
     """Stop a key from working, at once."""
-    _query("select earnest.revoke_api_key(%s)", name)
+    query("select earnest.revoke_api_key(%s)", name)
     click.echo(f"Revoked {name}.", err=True)
 
 
@@ -176,7 +178,7 @@ def create_webhook(name: str, url: str, types: tuple[str, ...]) -> None:
     from earnest.keyring import KeyRing
 
     secret, encrypted = KeyRing.configured().new_webhook_secret(name)
-    _query("select from earnest.create_webhook(%s, %s, %s, %s::text[])", name, url, encrypted, list(types))
+    query("select from earnest.create_webhook(%s, %s, %s, %s::text[])", name, url, encrypted, list(types))
     click.echo(secret)
 
 
@@ -188,15 +190,15 @@ def rotate_webhook_secret(name: str, overlap_hours: int) -> None:
     from earnest.keyring import KeyRing
 
     secret, encrypted = KeyRing.configured().new_webhook_secret(name)
-    _query("select from earnest.rotate_webhook_secret(%s, %s, %s::integer)", name, encrypted, overlap_hours)
+    query("select from earnest.rotate_webhook_secret(%s, %s, %s::integer)", name, encrypted, overlap_hours)
     click.echo(secret)
 
 
 @webhooks.command("list")
 def list_webhooks() -> None:
     """Show each endpoint's URL, events and state."""
-    _print_table(
-        _query("""
+    print_table(
+        query("""
             select webhook, url, coalesce(array_to_string(event_types, ','), 'all') as events,
                 coalesce(disabled_reason, 'enabled') as state
             from earnest.webhooks order by webhook
@@ -208,7 +210,7 @@ def list_webhooks() -> None:
 @click.argument("name")
 def delete_webhook(name: str) -> None:
     """Remove an endpoint, with what it has not received."""
-    [row] = _query("select * from earnest.delete_webhook(%s)", name)
+    [row] = query("select * from earnest.delete_webhook(%s)", name)
     click.echo(f"Deleted {name}, and {row['discarded']} undelivered messages.", err=True)
 
 
@@ -226,7 +228,7 @@ def set_telegram_webhook(address: str) -> None:
     from earnest_worker.telegram_in import set_webhook
 
     required(Bot.configured())
-    if _query("select 1 as held from earnest.get_settings() where hold_effects"):
+    if query("select 1 as held from earnest.get_settings() where hold_effects"):
         raise click.ClickException("Effects are held, and a webhook would take the bot's updates. Lift hold_effects.")
     url = address.rstrip("/").removesuffix(TELEGRAM_WEBHOOK) + TELEGRAM_WEBHOOK
     set_webhook(url)
@@ -240,6 +242,47 @@ def delete_telegram_webhook() -> None:
 
     set_webhook(None)
     click.echo("The bot has no webhook. A worker will poll within a minute.", err=True)
+
+
+@main.group()
+def payouts() -> None:
+    """Export manual payouts, and check Crypto Pay's."""
+
+
+@payouts.command("export")
+@click.argument("batch", type=int)
+def export_payouts(batch: int) -> None:
+    """Print a batch as CSV, with its destinations in full."""
+    from earnest.csv_export import as_csv
+    from earnest.keyring import KeyRing
+
+    rows = [
+        {
+            name.removeprefix("sealed_"): KeyRing.configured().open(value)
+            if name.startswith("sealed_") and value
+            else value
+            for name, value in row.items()
+        }
+        for row in query("select * from earnest.payout_batch_lines(%s::integer)", batch)
+    ]
+    click.echo(as_csv(list(rows[0]), rows, numbers=()).encode(), nl=False)
+
+
+@payouts.command("check")
+def check_payouts() -> None:
+    """List what Crypto Pay has paid and the database did not know. Exits with 1 if any needs a review."""
+    from earnest_worker.crypto_pay import CryptoPay
+
+    if not (provider := CryptoPay.configured()):
+        raise click.ClickException("EARNEST_CRYPTO_PAY_TOKEN is not set.")
+    checked, findings = 0, []
+    for page in provider.paid():
+        checked += len(page)
+        findings += query("select * from earnest.check_payouts(%s::jsonb, 'crypto_pay')", json.dumps(page))
+    if findings:
+        print_table(findings)
+    click.echo(f"Transfers checked: {checked:,}. Not known here: {len(findings):,}.", err=True)
+    sys.exit(any(finding["needs_review"] for finding in findings))
 
 
 @main.group()
@@ -262,19 +305,3 @@ def rotate_encryption() -> None:
     from earnest.rotation import rotate
 
     click.echo(f"Values encrypted again: {rotate(settings.database_url()):,}")
-
-
-def _query(query: str, *parameters: object) -> list[dict[str, Any]]:
-    from psycopg.rows import dict_row
-
-    from earnest import database, installer, settings
-
-    with database.connect(settings.database_url(), "cli") as conn:
-        installer.require_installed(conn)
-        return conn.cursor(row_factory=dict_row).execute(query, parameters).fetchall()
-
-
-def _print_table(rows: Sequence[dict[str, Any]]) -> None:
-    from tabulate import tabulate
-
-    click.echo(tabulate(rows, headers="keys", disable_numparse=True))

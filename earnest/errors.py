@@ -16,6 +16,14 @@ class NotConfigured(EarnestError):
     """A feature needs a setting that is missing or wrong."""
 
 
+class BadInput(EarnestError):
+    """A secret that is refused before the database is asked, since the database must not see it."""
+
+
+class Busy(EarnestError):
+    """Asking again in a moment will do."""
+
+
 @dataclass(frozen=True)
 class Refusal:
     """An error from the catalogue, `earnest.errors`."""

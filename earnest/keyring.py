@@ -3,6 +3,7 @@
 import base64
 import fcntl
 import hashlib
+import hmac
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -36,6 +37,7 @@ class KeyRing:
         self._source = source
         self._ciphers = {hashlib.sha256(key).digest()[:4]: AESGCM(key) for key in decoded}
         self._current = next(iter(self._ciphers))
+        self._hash_key = hmac.digest(decoded[0], b"earnest keyed hash", hashlib.sha256)
 
     @classmethod
     def configured(cls) -> Self:
@@ -61,6 +63,10 @@ class KeyRing:
             return self._ciphers[value[:4]].decrypt(value[4:16], value[16:], context.encode()).decode()
         except (KeyError, InvalidTag, ValueError):
             raise NotConfigured(f"No key in {self._source} opens the stored value of: {context}.") from None
+
+    def keyed_hash(self, text: str) -> bytes:
+        """Tells equal values apart from others, and cannot be guessed at from a dump. A new first key changes it."""
+        return hmac.digest(self._hash_key, text.encode(), hashlib.sha256)
 
     def is_current(self, sealed: str) -> bool:
         return sealed.startswith(self._current.hex())

@@ -1,5 +1,6 @@
 """`earnest encryption rotate`. It may be stopped and run again, while the API and the workers go on."""
 
+from earnest import destinations
 from earnest.database import connect
 from earnest.errors import EarnestError, NotConfigured
 from earnest.installer import require_installed
@@ -20,11 +21,13 @@ def rotate(url: str) -> int:
             if ring.is_current(sealed):
                 continue
             try:
-                encrypted = ring.encrypt(ring.open(sealed), context=sealed.partition(" ")[2])
+                text, context = ring.open(sealed), sealed.partition(" ")[2]
             except NotConfigured as error:
                 unopened.append(error)
-            else:
-                count += writer.execute("select where earnest.reseal(%s, %s)", [sealed, encrypted]).rowcount
+                continue
+            keyed_hash = destinations.keyed_hash(ring, text) if context.startswith(destinations.CONTEXT) else None
+            anew = [sealed, ring.encrypt(text, context), keyed_hash]
+            count += writer.execute("select where earnest.reseal(%s, %s, %s)", anew).rowcount
     if unopened:
         raise EarnestError(f"Encrypted {count:,} values again, but not {len(unopened):,} others. {unopened[0]}")
     return count

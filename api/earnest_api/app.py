@@ -13,6 +13,7 @@ import msgspec
 from earnest.bot import Bot
 from earnest.catalog import Entry, Error
 from earnest.pool import Database
+from earnest_api.entrances import ENTRANCES
 from earnest_api.openapi import describe
 from earnest_api.operation import Operation
 from earnest_api.problems import answer_with, as_problem
@@ -62,6 +63,8 @@ def create_app(
     responders["/healthz"] |= {"on_get": on_health, "on_head": on_health}
     responders["/openapi.json"]["on_get"] = on_openapi
     responders[TELEGRAM_WEBHOOK]["on_post"] = responder.take_update
+    for entrance in ENTRANCES:
+        responders[entrance.path]["on_post"] = partial(entrance.respond, database)
     for operation in operations:
         responders[operation.route.path][f"on_{operation.route.method.lower()}"] = partial(responder.respond, operation)
 

@@ -1,5 +1,7 @@
 """Reads a request into the arguments of its function. Only their types are checked here; the function does the rest."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 from urllib.parse import parse_qsl, unquote
 
@@ -41,7 +43,7 @@ def read_idempotency_key(req: falcon.Request, operation: Operation) -> str | Non
 
 def read_arguments(operation: Operation, path: dict[str, str], query: str, body: bytes) -> dict[str, Any]:
     """Leaves out what was absent or null, so that the function's defaults apply."""
-    try:
+    with refusing_bad_json():
         arguments = {
             field.name: _from_url(field, unquote(path[name], errors="strict")) for name, field in operation.path.items()
         }
@@ -55,6 +57,12 @@ def read_arguments(operation: Operation, path: dict[str, str], query: str, body:
             # The decoder takes a null for any JSON, required or not.
             _require(operation.body, arguments)
         return arguments
+
+
+@contextmanager
+def refusing_bad_json() -> Iterator[None]:
+    try:
+        yield
     except msgspec.ValidationError as error:
         raise _invalid(str(error)) from None
     except msgspec.DecodeError as error:

@@ -3,7 +3,10 @@
 from importlib.metadata import version
 from typing import Any
 
+import msgspec
+
 from earnest.catalog import Error, Field
+from earnest_api.entrances import ENTRANCES, Entrance
 from earnest_api.operation import Operation
 from earnest_api.routes import TELEGRAM_WEBHOOK
 from earnest_api.sql_types import SQL_TYPES
@@ -13,6 +16,7 @@ Json = dict[str, Any]
 
 def describe(operations: list[Operation], errors: dict[str, Error]) -> Json:
     paths: dict[str, Json] = {"/healthz": {"get": _HEALTH}, TELEGRAM_WEBHOOK: {"post": _TELEGRAM}}
+    paths |= {entrance.path: {"post": _entrance(entrance)} for entrance in ENTRANCES}
     for operation in operations:
         paths.setdefault(operation.route.path, {})[operation.route.method.lower()] = _operation(operation)
     return {
@@ -60,6 +64,17 @@ _TELEGRAM = {
 }
 
 
+def _entrance(entrance: Entrance) -> Json:
+    takes, gives = (msgspec.json.schema(shape)["$defs"][shape.__name__] for shape in (entrance.takes, entrance.gives))
+    return {
+        "operationId": entrance.act.__name__,
+        "description": entrance.act.__doc__,
+        "security": [],
+        "requestBody": _body(takes, True),
+        "responses": _responses(gives),
+    }
+
+
 def _operation(operation: Operation) -> Json:
     route = operation.route
     parameters = [
@@ -70,13 +85,15 @@ def _operation(operation: Operation) -> Json:
         key = Field("idempotency_key", "text", None if operation.needs_key else "null")
         parameters.append(_parameter("Idempotency-Key", "header", key))
 
-    described = {
+    described: Json = {
         "operationId": route.name,
         "description": f"{operation.entry.description} Scope: {route.scope}.",
         "tags": [route.scope],
         "parameters": parameters,
         "responses": _responses(_answer(operation)),
     }
+    if route.is_csv:
+        described["responses"]["200"]["content"] = {"text/csv": {"schema": {"type": "string"}}}
     if operation.caller:
         described["security"] = [{"userToken": []}, {"initData": []}]
     elif operation.takes_secret:

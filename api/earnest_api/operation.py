@@ -29,6 +29,9 @@ class Operation:
         if self.takes_secret:
             del arguments["secret_digest"]
             arguments["secret"] = Field("secret", "text")
+        self.seals_destination = arguments.pop("sealed_destination", None) is not None
+        if self.seals_destination:
+            arguments["destination"] = Field("destination", "text")
         self.takes_bot = "bot_id" in arguments
         if self.takes_bot:
             arguments["bot_id"] = msgspec.structs.replace(arguments["bot_id"], default="the configured bot's")
@@ -91,7 +94,7 @@ class Operation:
         page = "coalesce(array_agg(to_json(_row)), '{}') as items"
         if self.route.cursor:
             size = values.get("page_size") or next(a.default for a in entry.arguments if a.name == "page_size")
-            last = f'(array_agg(_row."{self.route.cursor}"))[{size}]'
+            last = f'(array_agg(_row."{self.route.cursor}"))[{size}]::text'
             page += f", {last} as next_cursor"
         return f"select to_json(page) from (select {page} from {rows}) page"
 

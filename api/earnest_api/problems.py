@@ -11,9 +11,10 @@ from http import HTTPStatus
 import falcon
 import msgspec
 import psycopg
+from psycopg.errors import ProgramLimitExceeded, StatementTooComplex
 
 from earnest.catalog import Error
-from earnest.errors import NotConfigured, read_refusal
+from earnest.errors import BadInput, Busy, NotConfigured, read_refusal
 
 _log = logging.getLogger("earnest.api")
 
@@ -31,6 +32,10 @@ def as_problem(error: Exception) -> Problem:
         return error
     if isinstance(error, NotConfigured):
         return Problem("not_configured", str(error))
+    if isinstance(error, BadInput):
+        return Problem("invalid_argument", str(error))
+    if isinstance(error, Busy):
+        return Problem("database_unavailable", str(error), "Try again in a moment.")
     if isinstance(error, falcon.HTTPRouteNotFound):
         return Problem("unknown_route")
     if isinstance(error, falcon.HTTPMethodNotAllowed):
@@ -39,6 +44,12 @@ def as_problem(error: Exception) -> Problem:
         return Problem("malformed_request", error.description)
     if isinstance(error, psycopg.Error) and (refusal := read_refusal(error)):
         return Problem(refusal.name, refusal.message, refusal.hint, refusal.position)
+    if isinstance(error, psycopg.DataError):
+        # Valid JSON that PostgreSQL cannot hold, such as a NUL or an exponent of a million.
+        return Problem("invalid_argument", error.diag.message_primary or str(error))
+    if isinstance(error, ProgramLimitExceeded | StatementTooComplex):
+        # psycopg counts these as operational, but no retry would get past them.
+        return Problem("limit_exceeded", error.diag.message_primary)
     # A server in recovery is what an old primary is after a failover.
     if isinstance(error, psycopg.OperationalError | psycopg.errors.ReadOnlySqlTransaction):
         _log.warning("The database is unavailable: %s", error.diag.message_primary or error)

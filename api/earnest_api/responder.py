@@ -9,10 +9,11 @@ from typing import Any
 import falcon
 import msgspec
 import psycopg
-from psycopg.errors import ProgramLimitExceeded, StatementTooComplex
 
+from earnest import destinations
 from earnest.bot import Bot, required
-from earnest.errors import NotConfigured, read_refusal
+from earnest.csv_export import as_csv
+from earnest.errors import EarnestError, NotConfigured, read_refusal
 from earnest.keyring import KeyRing
 from earnest.pool import Database
 from earnest_api.arguments import read_arguments, read_body, read_idempotency_key
@@ -39,6 +40,8 @@ class Responder:
             raise Problem(error)
         resp.text = _unseal(answer, operation.sealed) if operation.sealed else answer
         resp.cache_control = ["no-store"]
+        if operation.route.is_csv:
+            _turn_into_csv(resp, operation, "-".join([operation.entry.name, *filter(str.isdecimal, path.values())]))
 
     def take_update(self, req: falcon.Request, resp: falcon.Response) -> None:
         """Telegram's webhook. The update is only stored: the worker acts on it."""
@@ -46,10 +49,10 @@ class Responder:
         secret = req.env.get("HTTP_X_TELEGRAM_BOT_API_SECRET_TOKEN", "")
         if not hmac.compare_digest(secret.encode(), bot.webhook_secret.encode()):
             raise Problem("unauthorized", "the secret token is missing or wrong", 'Run "earnest telegram set-webhook".')
-        resp.text = self._run(
+        resp.text = self.database.answer(
             b"select json_build_object('stored', earnest.record_telegram_update(convert_from($1, 'UTF8')::jsonb, $2))"
             b"::text",
-            [read_body(req), bot.id],
+            [destinations.seal_update(read_body(req)), bot.id],
         )
 
     def _serve_network(self, operation: Operation, req: falcon.Request, path: dict[str, str]) -> str:
@@ -57,7 +60,9 @@ class Responder:
             raise Problem("wrong_postback_secret")
         arguments = read_arguments(operation, path, req.query_string, b"")
         digest = hashlib.sha256(arguments.pop("secret").encode()).digest()
-        return self._run(operation.statement(tuple(arguments), remembered=False), [digest, *arguments.values()])
+        return self.database.answer(
+            operation.statement(tuple(arguments), remembered=False), [digest, *arguments.values()]
+        )
 
     def _serve_back_end(
         self, operation: Operation, scheme: str, key: str, req: falcon.Request, path: dict[str, str]
@@ -66,8 +71,8 @@ class Responder:
             raise Problem("unauthorized")
         digest = _digest(key)
         try:
-            return self._run(*self._prepare(operation, digest, req, path))
-        except (Problem, NotConfigured):
+            return self.database.answer(*self._prepare(operation, digest, req, path))
+        except (Problem, EarnestError, psycopg.DataError):
             # Whoever may not make the request hears that first, and not what else was wrong with it.
             self.database.answer(b"select earnest.authorize($1, $2)", [digest, operation.route.scope])
             raise
@@ -78,21 +83,21 @@ class Responder:
         proof = self._proof(scheme, secret)
         admission = b"select earnest.admit_user($1::jsonb, $2)", [proof, operation.entry.writes]
         if operation.entry.writes:
-            self._run(*admission)
+            self.database.answer(*admission)
         try:
             call = self._prepare(operation, proof, req, path)
-        except Problem:
+        except (Problem, EarnestError):
             if not operation.entry.writes:
-                self._run(*admission)
+                self.database.answer(*admission)
             raise
         try:
-            return self._run(*call)
+            return self.database.answer(*call)
         except psycopg.Error as error:
             if not (refusal := read_refusal(error)) or refusal.name != "unknown_user":
                 raise
         # A Mini App's first request. A read cannot see a user that its own statement creates.
-        self._run(*admission)
-        return self._run(*call)
+        self.database.answer(*admission)
+        return self.database.answer(*call)
 
     def _proof(self, scheme: str, secret: str) -> str:
         proof: dict[str, Any] | None = None
@@ -117,23 +122,26 @@ class Responder:
 
         if operation.makes_secret:
             _, arguments["secret_encrypted"] = KeyRing.configured().new_webhook_secret(arguments["webhook"])
-        if operation.takes_bot and "bot_id" not in arguments:
-            arguments["bot_id"] = required(self.bot).id
+        if operation.seals_destination:
+            sealed = destinations.seal(arguments.pop("destination"))
+            arguments["sealed_destination"] = msgspec.json.encode(sealed).decode()
+        if operation.takes_bot:
+            arguments["update"] = destinations.seal_update(arguments["update"].encode()).decode()
+            if "bot_id" not in arguments:
+                arguments["bot_id"] = required(self.bot).id
         return operation.statement(tuple(arguments), bool(record)), [credential, *arguments.values(), *record]
-
-    def _run(self, statement: bytes, parameters: list[Any]) -> str:
-        try:
-            return self.database.answer(statement, parameters)
-        except psycopg.DataError as error:
-            # Valid JSON that PostgreSQL cannot hold, such as a NUL or an exponent of a million.
-            raise Problem("invalid_argument", error.diag.message_primary or str(error)) from None
-        except (ProgramLimitExceeded, StatementTooComplex) as error:
-            # psycopg counts these as operational, but no retry would get past them.
-            raise Problem("limit_exceeded", error.diag.message_primary) from None
 
 
 def _digest(secret: str) -> bytes:
     return hashlib.sha256(secret.encode("latin-1")).digest()
+
+
+def _turn_into_csv(resp: falcon.Response, operation: Operation, name: str) -> None:
+    columns = [column.name.removeprefix("sealed_") for column in operation.columns]
+    numbers = {column.name for column in operation.columns if column.type == "numeric"}
+    resp.text = as_csv(columns, msgspec.json.decode(resp.text or "")["items"], numbers)
+    resp.content_type = "text/csv; charset=utf-8"
+    resp.downloadable_as = f"{name}.csv"
 
 
 def _unseal(answer: str, columns: list[str]) -> str:
@@ -145,5 +153,8 @@ def _unseal(answer: str, columns: list[str]) -> str:
             try:
                 row[column.removeprefix("sealed_")] = sealed and KeyRing.configured().open(sealed)
             except NotConfigured as error:
+                # A payout with its destination left out would look like one that needs none.
+                if column == "sealed_destination":
+                    raise
                 _log.error("%s", error)
     return msgspec.json.encode(document).decode()

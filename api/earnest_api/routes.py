@@ -25,11 +25,15 @@ class Route:
     hidden: tuple[str, ...] = ()
     """Arguments that the caller may not give."""
     forgets: bool = False
-    """The answer is a secret, so it is not kept for a repeat."""
+    """The request or the answer is a secret, or names many users, so neither is kept for a repeat."""
+
+    @property
+    def is_csv(self) -> bool:
+        return self.path.endswith(".csv")
 
     @property
     def name(self) -> str:
-        return f"my_{self.target}" if self.scope == END_USER else self.target
+        return ("my_" if self.scope == END_USER else "") + self.target + ("_csv" if self.is_csv else "")
 
 
 END_USER = "end user"
@@ -149,10 +153,66 @@ _BOXES = (
     Route("POST", "/v1/users/{user}/boxes/{box}/openings", "open_box", "claims"),
 )
 
+_REVIEW = {"id": "uuid", "version": "integer", "decision": "text", "reason?": "text"}
+_WITHDRAWALS = (
+    Route("GET", "/v1/withdrawal-policies", "withdrawal_policies", "read"),
+    Route("PUT", "/v1/withdrawal-policies/{currency}", "set_withdrawal_policy", "admin"),
+    Route("DELETE", "/v1/withdrawal-policies/{currency}", "remove_withdrawal_policy", "admin"),
+    Route("GET", "/v1/users/{user}/withdrawal-terms", "withdrawal_terms", "read"),
+    Route("GET", "/v1/users/{user}/destination", "get_destination", "read"),
+    Route("PUT", "/v1/users/{user}/destination", "save_destination", "postings", forgets=True),
+    Route("DELETE", "/v1/users/{user}/destination", "forget_destination", "postings"),
+    Route("POST", "/v1/users/{user}/withdrawal-quotes", "quote_withdrawal", "postings"),
+    Route("POST", "/v1/users/{user}/withdrawals", "request_withdrawal", "postings"),
+    Route("GET", "/v1/users/{user}/withdrawals", "user_withdrawals", "read", cursor="id"),
+    Route("GET", "/v1/withdrawals", "list_withdrawals", "read", cursor="id"),
+    Route("GET", "/v1/withdrawals/{id}", "get_withdrawal", "read"),
+    Route("POST", "/v1/withdrawals/{id}/cancel", "cancel_withdrawal", "postings", needs_key=True),
+    Route("GET", "/v1/withdrawal-reviews", "review_queue", "reviews", cursor="id"),
+    Route("POST", "/v1/withdrawal-reviews", "review_withdrawals", "reviews", batch=_REVIEW, needs_key=True),
+    Route("POST", "/v1/withdrawals/{id}/approve", "approve_withdrawal", "reviews", needs_key=True),
+    Route("POST", "/v1/withdrawals/{id}/reject", "reject_withdrawal", "reviews", needs_key=True),
+)
+
+_PAID = {"id": "uuid", "asset?": "text", "amount?": "numeric", "reference?": "text"}
+_PAYOUTS = (
+    Route("GET", "/v1/payout-providers", "payout_providers", "read"),
+    Route("POST", "/v1/payout-providers/{provider}/resume", "resume_payouts", "payouts"),
+    Route("POST", "/v1/payout-providers/{provider}/check", "check_payouts", "payouts", batch=_PAID, forgets=True),
+    Route("PUT", "/v1/payer", "set_payer", "admin"),
+    Route("POST", "/v1/withdrawals/{id}/payout", "mark_payout", "payouts", needs_key=True),
+    Route("GET", "/v1/payout-batches", "list_payout_batches", "read", cursor="batch"),
+    Route("POST", "/v1/payout-batches", "create_payout_batch", "payouts", needs_key=True),
+    Route("GET", "/v1/payout-batches/{batch}/lines", "payout_batch_lines", "payouts", forgets=True),
+    Route("GET", "/v1/payout-batches/{batch}/lines.csv", "payout_batch_lines", "payouts", forgets=True),
+    Route("POST", "/v1/payout-batches/{batch}/outcome", "mark_payout_batch", "payouts", needs_key=True),
+    Route("GET", "/v1/contradictions", "list_contradictions", "read", cursor="id"),
+    Route("POST", "/v1/contradictions/{id}/resolve", "resolve_contradiction", "payouts"),
+)
+
+_OPERATORS = (
+    Route("GET", "/v1/sign-in", "get_sign_in", "read"),
+    Route("DELETE", "/v1/sign-in", "sign_out", "read"),
+    Route("GET", "/v1/operators", "operators", "admin"),
+    Route("POST", "/v1/invitations", "invite_operator", "admin", forgets=True),
+    Route("PUT", "/v1/operators/{operator}/role", "set_operator_role", "admin"),
+    Route("DELETE", "/v1/operators/{operator}", "disable_operator", "admin"),
+    Route("POST", "/v1/users/{user}/corrections", "request_correction", "reviews"),
+    Route("GET", "/v1/corrections", "list_corrections", "read", cursor="id"),
+    Route("GET", "/v1/corrections/{id}", "get_correction", "read"),
+    Route("POST", "/v1/corrections/{id}/approve", "approve_correction", "reviews", needs_key=True),
+    Route("POST", "/v1/corrections/{id}/reject", "reject_correction", "reviews"),
+    Route("GET", "/v1/audit-log", "list_audit_log", "admin", cursor="id"),
+)
+
 _PROFILE = ("user_ref", "display_name", "language", "timezone", "muted", "quiet_from", "quiet_until", "joined_at")
 _OWN_REACTION = ("id", "user_ref", "kind", "local_date", "occurred_at", "arrived_at", "sealed_line")
 _OWN_ATTEMPT = ("id", "task", "state", "url", "started_at", "ready_at", "expires_at", "reason", "transaction_id")
 _OWN_LINE = ("id", "kind", "state", "currency", "amount", "balance", "posted_at", "reason")
+_OWN_WITHDRAWAL = (
+    *("id", "status", "currency", "amount", "fee", "asset", "payout_amount", "destination", "reason", "reference"),
+    *("requested_at", "finished_at"),
+)
 _END_USERS = (
     Route("GET", "/v1/me", "get_user", END_USER, columns=_PROFILE),
     Route("PUT", "/v1/me", "set_preferences", END_USER, columns=_PROFILE),
@@ -170,6 +230,14 @@ _END_USERS = (
     Route("GET", "/v1/me/box", "user_box", END_USER),
     Route("GET", "/v1/me/boxes/{box}/odds", "shown_odds", END_USER),
     Route("POST", "/v1/me/boxes/{box}/openings", "open_box", END_USER),
+    Route("GET", "/v1/me/withdrawal-terms", "withdrawal_terms", END_USER),
+    Route("GET", "/v1/me/destination", "get_destination", END_USER),
+    Route("PUT", "/v1/me/destination", "save_destination", END_USER),
+    Route("DELETE", "/v1/me/destination", "forget_destination", END_USER),
+    Route("POST", "/v1/me/withdrawal-quotes", "quote_withdrawal", END_USER),
+    Route("POST", "/v1/me/withdrawals", "request_withdrawal", END_USER),
+    Route("GET", "/v1/me/withdrawals", "user_withdrawals", END_USER, cursor="id", columns=_OWN_WITHDRAWAL),
+    Route("POST", "/v1/me/withdrawals/{id}/cancel", "cancel_own_withdrawal", END_USER, columns=_OWN_WITHDRAWAL),
     Route("GET", "/v1/me/samples/{kind}/totals", "daily_totals", END_USER),
     Route("GET", "/v1/me/just-in", "just_in", END_USER, columns=_OWN_REACTION),
 )
@@ -219,4 +287,7 @@ _RUNNING = (
     Route("POST", "/v1/set-aside/retry", "retry_set_aside", "admin"),
 )
 
-ROUTES = (*_USERS, *_LEDGER, *_ARRIVALS, *_TASKS, *_REFERRALS, *_BOXES, *_END_USERS, *_EVENTS, *_MESSAGES, *_RUNNING)
+ROUTES = (
+    *(*_USERS, *_LEDGER, *_ARRIVALS, *_TASKS, *_REFERRALS, *_BOXES, *_WITHDRAWALS, *_PAYOUTS, *_OPERATORS),
+    *(*_END_USERS, *_EVENTS, *_MESSAGES, *_RUNNING),
+)

@@ -46,12 +46,18 @@ declare
         retry_message, retry_dead_messages, discard_messages,
         create_webhook, update_webhook, rotate_webhook_secret, delete_webhook,
         send_message, record_telegram_update, save_template, roll_back_template, create_reminder, stop_reminder,
-        create_broadcast, test_broadcast, start_broadcast, pause_broadcast, resume_broadcast, cancel_broadcast
+        create_broadcast, test_broadcast, start_broadcast, pause_broadcast, resume_broadcast, cancel_broadcast,
+        set_withdrawal_policy, remove_withdrawal_policy, save_destination, forget_destination, quote_withdrawal,
+        request_withdrawal, cancel_withdrawal, cancel_own_withdrawal, approve_withdrawal, reject_withdrawal,
+        review_withdrawals, create_payout_batch, payout_batch_lines, mark_payout, mark_payout_batch, set_payer,
+        payer_secrets, record_payout_report, check_payouts, resolve_contradiction, resume_payouts,
+        invite_operator, accept_invitation, read_enrollment, enroll_operator, begin_sign_in, finish_sign_in, sign_out,
+        disable_operator, set_operator_role, request_correction, approve_correction, reject_correction
     }';
     c_working constant text[] := '{
         errors, installation, steps, run_step, work, due_webhooks, claim_webhooks, settle_webhooks,
         hold_telegram_polling, record_telegram_update, claim_telegram_call, settle_telegram_call,
-        offer_line_writer, claim_line, settle_line
+        offer_line_writer, claim_line, settle_line, claim_payout, settle_payout
     }';
     v_role record;
     v_object installed_objects;

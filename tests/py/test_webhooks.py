@@ -16,8 +16,9 @@ from standardwebhooks import Webhook, WebhookVerificationError
 from api import serving, value, worker
 from carriers import carry, grant, outcomes, subscribe
 from earnest.keyring import KeyRing, new_key
+from earnest.signatures import signature
 from earnest_worker.calls import is_public
-from earnest_worker.webhooks import BATCH, signature
+from earnest_worker.webhooks import BATCH
 from fake_receiver import Receiver
 from foreground import eventually
 

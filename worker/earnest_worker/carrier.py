@@ -6,7 +6,7 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Coroutine
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import Any
 
 import aiohttp
 import psycopg
@@ -24,7 +24,7 @@ _log = logging.getLogger("earnest.worker")
 
 @dataclass
 class Carrier(ABC):
-    name: ClassVar[str]
+    name: str = field(init=False)
     database: Database
     client: aiohttp.ClientSession
     state: State

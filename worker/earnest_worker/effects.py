@@ -12,7 +12,10 @@ from earnest.bot import Bot
 from earnest.pool import Database
 from earnest_worker.calls import new_client
 from earnest_worker.carrier import Carrier
+from earnest_worker.crypto_pay import CryptoPay
 from earnest_worker.lines import LineWriter, Provider
+from earnest_worker.payer import Payer
+from earnest_worker.payouts import Payouts
 from earnest_worker.state import State
 from earnest_worker.telegram_in import Polling, TelegramPoller
 from earnest_worker.telegram_out import TelegramSender
@@ -24,6 +27,7 @@ class Effects:
         self._state = state
         self._bot = Bot.configured()
         self._provider = Provider.configured()
+        self._crypto_pay = CryptoPay.configured()
         self._polling = Polling() if settings.is_on("EARNEST_TELEGRAM_POLLING", default=True) else None
         self._public_only = not settings.is_on("EARNEST_ALLOW_PRIVATE_WEBHOOKS", default=False)
         self._database = Database(url, "effects", 4)
@@ -43,8 +47,11 @@ class Effects:
         # Queries and name look-ups share these threads, and a look-up that hangs keeps its thread.
         asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(64))
         async with new_client(public_only=self._public_only) as for_webhooks, new_client() as for_services:
-            carriers: list[Carrier] = [Webhooks(self._database, for_webhooks, self._state, once)]
+            to_the_app = (self._database, for_webhooks, self._state, once)
+            carriers: list[Carrier] = [Webhooks(*to_the_app), Payouts(*to_the_app, Payer())]
             shared = (self._database, for_services, self._state, once)
+            if self._crypto_pay:
+                carriers.append(Payouts(*shared, self._crypto_pay))
             if self._bot:
                 carriers.append(TelegramSender(*shared, self._bot))
             if self._bot and self._polling:

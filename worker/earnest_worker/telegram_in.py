@@ -12,6 +12,7 @@ import msgspec
 import psycopg
 
 from earnest.bot import Bot, required
+from earnest.destinations import seal_update
 from earnest.errors import EarnestError
 from earnest_worker.bot_api import Answer, call
 from earnest_worker.calls import new_client
@@ -102,7 +103,7 @@ class TelegramPoller(Carrier):
             try:
                 [(stored,)] = await self.query(
                     b"select earnest.record_telegram_update(convert_from($1, 'UTF8')::jsonb, $2)",
-                    bytes(update),
+                    seal_update(bytes(update)),
                     self.bot.id,
                 )
                 self.carried |= stored

@@ -1,37 +1,15 @@
 """Delivers events as Standard Webhooks. Each endpoint has a batch of its own under way, and waits for no other."""
 
 import asyncio
-import base64
-import hashlib
-import hmac
-import time
-from collections.abc import Sequence
-from contextlib import suppress
 from uuid import UUID, uuid4
 
 from earnest.errors import NotConfigured
-from earnest.keyring import KeyRing
+from earnest.signatures import open_secrets, signed_headers
 from earnest_worker.calls import Reply, post
 from earnest_worker.carrier import Carrier
 
 BATCH = 32
 """They go out together, so this is also the most connections that a worker opens to one endpoint."""
-
-
-def signature(secrets: Sequence[str], webhook_id: str, timestamp: int, body: bytes) -> str:
-    signed = f"{webhook_id}.{timestamp}.".encode() + body
-    keys = (base64.b64decode(secret.removeprefix("whsec_")) for secret in secrets)
-    return " ".join("v1," + base64.b64encode(hmac.digest(key, signed, hashlib.sha256)).decode() for key in keys)
-
-
-def _open_secrets(current: str, old: str | None = None) -> list[str]:
-    """The old one may be under a key that is lost, which a new secret is the way out of."""
-    ring = KeyRing.configured()
-    secrets = [ring.open(current)]
-    if old:
-        with suppress(NotConfigured):
-            secrets.append(ring.open(old))
-    return secrets
 
 
 class Webhooks(Carrier):
@@ -43,7 +21,7 @@ class Webhooks(Carrier):
         for endpoint, url, sealed in await self.query(b"select * from earnest.due_webhooks()"):
             if str(endpoint) not in busy:
                 try:
-                    secrets = _open_secrets(*sealed)
+                    secrets = open_secrets(*sealed)
                 except NotConfigured as error:
                     unopened = error
                 else:
@@ -66,10 +44,5 @@ class Webhooks(Carrier):
         )
 
     async def _deliver(self, url: str, secrets: list[str], public_id: UUID, text: str) -> Reply:
-        webhook_id, timestamp, body = str(public_id), int(time.time()), text.encode()
-        headers = {
-            "webhook-id": webhook_id,
-            "webhook-timestamp": str(timestamp),
-            "webhook-signature": signature(secrets, webhook_id, timestamp, body),
-        }
-        return await post(self.client, url, body, headers)
+        body = text.encode()
+        return await post(self.client, url, body, signed_headers(secrets, str(public_id), body))

@@ -8,7 +8,7 @@ declare
 begin
     select * into v_key from api_keys k where k.key_digest = authorize.key_digest and k.revoked_at is null;
     if not found then
-        perform fail('unauthorized');
+        return authorize_operator(key_digest, scope);
     elsif not v_key.scopes && array[scope, 'admin'] then
         perform fail('forbidden', v_key.name, scope);
     end if;
@@ -17,4 +17,5 @@ end;
 $$;
 
 comment on function earnest.authorize is
-    'For the API: refuses a key that lacks the scope, and otherwise names it as the actor of this transaction.';
+    'For the API: refuses a key or an operator''s sign-in that lacks the scope, and otherwise names it as the actor of '
+    'this transaction.';

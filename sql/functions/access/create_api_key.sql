@@ -6,7 +6,7 @@ declare
     v_key text := 'earnest_' || random_secret();
     v_scopes text[] := array(
         select distinct checked_choice('scope', s, 'read', 'users', 'arrivals', 'postings',
-            'claims', 'messages', 'telegram', 'reviews', 'admin')
+            'claims', 'messages', 'telegram', 'reviews', 'payouts', 'admin')
         from unnest(coalesce(scopes, '{read, users, arrivals, postings, claims}')) s
         order by 1
     );
@@ -24,5 +24,5 @@ $$;
 
 comment on function earnest.create_api_key is
     'Makes an API key and returns it, this once. The scopes default to a back end''s: read, users, arrivals, postings '
-    'and claims. The scope messages sends them, telegram forwards updates, reviews judges proofs and referrals and '
-    'claws back, and admin allows everything.';
+    'and claims. The scope messages sends them, telegram forwards updates, reviews judges proofs, referrals and '
+    'withdrawals and claws back, payouts makes and marks them, and admin allows everything.';

@@ -99,6 +99,21 @@ as $$
     end;
 $$;
 
+-- Null for a text that is none.
+create or replace function earnest_private.as_uuid(p_text text)
+returns uuid
+language sql immutable
+as $$
+    select case when p_text collate "C" ~* '^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$' then p_text::uuid end;
+$$;
+
+create or replace function earnest_private.uuid_field(p_item jsonb, p_field text)
+returns uuid
+language sql
+as $$
+    select coalesce(as_uuid(p_item ->> p_field), fail('invalid_argument', p_field, 'a UUID', p_item ->> p_field)::uuid);
+$$;
+
 -- ISO 8601 alone: what else the server reads ("today", 03/04/2026) depends on its clock or on DateStyle.
 create or replace function earnest_private.is_iso_time(p_text text)
 returns boolean

@@ -5,7 +5,8 @@ create or replace function earnest.configure(
     quiet_until time default null,
     telegram_per_second integer default null,
     user_writes_per_minute integer default null,
-    lines_per_day integer default null
+    lines_per_day integer default null,
+    hold_payouts boolean default null
 )
 returns earnest.settings
 language plpgsql security definer set search_path = earnest_private, pg_temp
@@ -14,6 +15,7 @@ begin
     perform require_both_ends(quiet_from, quiet_until);
     update settings s
     set hold_effects = coalesce(configure.hold_effects, s.hold_effects),
+        hold_payouts = coalesce(configure.hold_payouts, s.hold_payouts),
         default_language = coalesce(checked_language(configure.default_language), s.default_language),
         quiet_from = coalesce(configure.quiet_from, s.quiet_from),
         quiet_until = coalesce(configure.quiet_until, s.quiet_until),
@@ -29,4 +31,4 @@ $$;
 
 comment on function earnest.configure is
     'Changes the settings that the call names. While hold_effects is true, no worker calls anybody, and messages wait '
-    'in the outbox. Quiet hours that end when they start are none.';
+    'in the outbox. While hold_payouts is true, no payout leaves. Quiet hours that end when they start are none.';

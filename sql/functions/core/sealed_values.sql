@@ -7,37 +7,55 @@ cross join lateral (
 ) s (encrypted)
 where s.encrypted is not null
 union all
-select r.sealed_line from earnest.arrival_reactions r where r.sealed_line is not null;
+select r.sealed_line from earnest.arrival_reactions r where r.sealed_line is not null
+union all
+select earnest_private.sealed('destination ' || d.id, d.encrypted) from earnest_private.payout_destinations d
+union all
+select earnest_private.sealed('operator ' || o.name, o.totp_encrypted) from earnest_private.operators o
+where o.totp_encrypted is not null;
 
 comment on view earnest.sealed_values is
     'Every encrypted value in use, for "earnest encryption rotate": the bytes in hex, a space, and their context.';
 
-create or replace function earnest.reseal(sealed text, encrypted bytea, out replaced boolean)
+create or replace function earnest.reseal(
+    sealed text,
+    encrypted bytea,
+    keyed_hash bytea default null,
+    out replaced boolean
+)
 language plpgsql security definer set search_path = earnest_private, pg_temp
 as $$
 declare
-    v_parts text[] := regexp_match(
-        sealed collate "C", '^((?:[0-9a-f]{2})+) (?:webhook (.+)|line ([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}))$'
-    );
+    v_parts text[] := regexp_match(sealed collate "C", '^((?:[0-9a-f]{2})+) (webhook|line|destination|operator) (.+)$');
     v_old bytea := decode(v_parts[1], 'hex');
+    v_name text := v_parts[3];
 begin
-    if v_parts is null or encrypted is null then
+    if v_parts is null or encrypted is null or (v_parts[2] = 'destination' and keyed_hash is null) then
         perform fail('missing_argument', 'a row of sealed_values, with its new encryption,');
-    elsif v_parts[2] is not null then
-        -- The answer that is kept for a repeat of the request holds a copy.
-        update idempotency_records r
-        set response = replace(r.response::text, v_parts[1], encode(encrypted, 'hex'))::json
-        where r.scope in ('create_webhook', 'rotate_webhook_secret') and r.response ->> 'sealed_secret' = sealed;
-        update webhook_endpoints e
-        set secret_encrypted = case e.secret_encrypted when v_old then encrypted else e.secret_encrypted end,
-            old_secret_encrypted = case e.old_secret_encrypted when v_old then encrypted else e.old_secret_encrypted end
-        where e.name = v_parts[2] and v_old in (e.secret_encrypted, e.old_secret_encrypted);
-    else
-        update arrival_reactions r set line_encrypted = encrypted
-        where r.id = v_parts[3]::uuid and r.line_encrypted = v_old;
     end if;
+    case v_parts[2]
+        when 'webhook' then
+            -- The answer that is kept for a repeat of the request holds a copy.
+            update idempotency_records r
+            set response = replace(r.response::text, v_parts[1], encode(encrypted, 'hex'))::json
+            where r.scope in ('create_webhook', 'rotate_webhook_secret') and r.response ->> 'sealed_secret' = sealed;
+            update webhook_endpoints e
+            set secret_encrypted = case e.secret_encrypted when v_old then encrypted else e.secret_encrypted end,
+                old_secret_encrypted = case e.old_secret_encrypted
+                    when v_old then encrypted else e.old_secret_encrypted end
+            where e.name = v_name and v_old in (e.secret_encrypted, e.old_secret_encrypted);
+        when 'line' then
+            update arrival_reactions r set line_encrypted = encrypted
+            where r.id = as_uuid(v_name) and r.line_encrypted = v_old;
+        when 'destination' then
+            update payout_destinations d set encrypted = reseal.encrypted, keyed_hash = reseal.keyed_hash
+            where d.id = as_uuid(v_name) and d.encrypted = v_old;
+        else
+            update operators o set totp_encrypted = encrypted where o.name = v_name and o.totp_encrypted = v_old;
+    end case;
     replaced := found;
 end;
 $$;
 
-comment on function earnest.reseal is 'Replaces a row of sealed_values, unless it has changed since it was read.';
+comment on function earnest.reseal is
+    'Replaces a row of sealed_values, unless it has changed since it was read. A destination also gets a new hash.';

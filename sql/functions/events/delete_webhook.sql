@@ -5,6 +5,7 @@ declare
     v_endpoint webhook_endpoints := lock_webhook(webhook);
     v_lane text := webhook_lane(v_endpoint.id);
 begin
+    perform dismiss_payer(v_endpoint.id);
     delete from webhook_endpoints e where e.id = v_endpoint.id;
     discarded := delete_messages(
         array(select m.id from outbox_messages m where m.status = 'pending' and m.lane = v_lane)

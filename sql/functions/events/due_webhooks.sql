@@ -6,10 +6,7 @@ declare
     v_now timestamptz := clock();
 begin
     return query
-    select e.id, e.url, array_remove(array[
-        sealed('webhook ' || e.name, e.secret_encrypted),
-        sealed('webhook ' || e.name, case when e.old_secret_until > v_now then e.old_secret_encrypted end)
-    ], null)
+    select e.id, e.url, signing_secrets(e, v_now)
     from webhook_endpoints e
     where e.disabled_reason is null and not (current_settings()).hold_effects
         and (select true from due_messages(webhook_lane(e.id), v_now) m order by m.available_at limit 1);

@@ -19,6 +19,17 @@ begin
 end;
 $$;
 
+-- The current one first.
+create or replace function earnest_private.signing_secrets(e earnest_private.webhook_endpoints, p_now timestamptz)
+returns text[]
+language sql immutable
+as $$
+    select array_remove(array[
+        sealed('webhook ' || e.name, e.secret_encrypted),
+        sealed('webhook ' || e.name, case when e.old_secret_until > p_now then e.old_secret_encrypted end)
+    ], null);
+$$;
+
 -- A URL is shown to readers, so it may hold no password. The message leaves it out, in case it did.
 create or replace function earnest_private.checked_url(p_url text)
 returns text

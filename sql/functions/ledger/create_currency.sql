@@ -15,10 +15,7 @@ begin
     returning * into v_currency;
 
     if found then
-        insert into wallet_accounts (id, kind, currency_id, currency, decimals)
-        select system_account_id(v_currency.id, k.kind), k.kind, v_currency.id, v_code, v_decimals
-        from unnest(enum_range(null::account_kind)) k (kind)
-        where k.kind <> 'user';
+        perform open_system_accounts(v_currency, '{funding, redemption, opening}');
     else
         v_currency := find_currency(v_code);
         if v_currency.decimals <> v_decimals then

@@ -134,7 +134,8 @@ select 'guard_missing', 'table ' || g.table_name, format('its trigger %s is drop
 from (
     values ('ledger_entries', 'append_only'), ('ledger_transactions', 'append_only'),
         ('ledger_transactions', 'state_moves_on'), ('currencies', 'append_only'), ('wallet_accounts', 'append_only'),
-        ('referral_status_history', 'append_only'), ('mystery_boxes', 'append_only'), ('tasks', 'append_only')
+        ('referral_status_history', 'append_only'), ('mystery_boxes', 'append_only'), ('tasks', 'append_only'),
+        ('audit_log', 'append_only')
 ) g (table_name, trigger_name)
 where not exists (
     select from pg_trigger t
@@ -149,7 +150,11 @@ from unnest(array[
     'uq_task_completions_user_claim_key', 'uq_users_telegram_id', 'uq_task_attempts_active', 'uq_referrals_referee',
     'uq_referral_codes_active_user', 'uq_referral_activations_event', 'uq_referral_rewards_event',
     'uq_mystery_boxes_active_slot', 'uq_mystery_box_claims_opportunity', 'uq_mystery_box_claims_user_idempotency',
-    'uq_mystery_box_claims_ledger_tx', 'uq_referral_status_history_public_id', 'uq_referral_rewards_ledger_tx'
+    'uq_mystery_box_claims_ledger_tx', 'uq_referral_status_history_public_id', 'uq_referral_rewards_ledger_tx',
+    'uq_withdrawal_requests_quote', 'uq_withdrawal_requests_user_idempotency', 'uq_withdrawal_requests_hold_tx',
+    'uq_withdrawal_requests_payout_tx', 'uq_withdrawal_requests_fee_tx', 'uq_withdrawal_requests_refund_tx',
+    'uq_payout_transactions_withdrawal', 'uq_payout_provider_events_event', 'uq_wallet_corrections_request_key',
+    'uq_wallet_corrections_ledger_tx'
 ]) g (name)
 where not exists (
     select from pg_index i where i.indexrelid = to_regclass('earnest_private.' || g.name) and i.indisvalid

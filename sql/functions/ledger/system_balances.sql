@@ -13,4 +13,5 @@ end;
 $$;
 
 comment on function earnest.system_balances is
-    'A currency''s funding, opening and redemption accounts. Users together hold the negative of their sum.';
+    'A currency''s funding, opening and redemption accounts and, once it has had a withdrawal policy, withdrawing, '
+    'paid_out and fees. Users together hold the negative of their sum.';

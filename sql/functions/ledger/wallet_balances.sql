@@ -41,5 +41,5 @@ left join earnest_private.wallet_balance_snapshots s on s.account_id = a.id
 where a.id < 0;
 
 comment on view earnest.wallet_account_balances is
-    'Every account: users'' (with no user_ref once erased) and each currency''s funding, redemption and opening '
-    'accounts. The balances of a currency add up to zero.';
+    'Every account: users'' (with no user_ref once erased) and each currency''s system accounts. '
+    'The balances of a currency add up to zero.';

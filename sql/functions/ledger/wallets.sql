@@ -54,7 +54,23 @@ create or replace function earnest_private.system_account_id(
 returns integer
 language sql immutable
 as $$
-    select -100 * p_currency_id - case p_kind when 'funding' then 1 when 'redemption' then 2 when 'opening' then 3 end;
+    select -100 * p_currency_id - case p_kind
+        when 'funding' then 1 when 'redemption' then 2 when 'opening' then 3
+        when 'withdrawing' then 4 when 'paid_out' then 5 when 'fees' then 6
+    end;
+$$;
+
+create or replace function earnest_private.open_system_accounts(
+    p_currency earnest_private.currencies,
+    p_kinds earnest_private.account_kind[]
+)
+returns void
+language sql
+as $$
+    insert into wallet_accounts (id, kind, currency_id, currency, decimals)
+    select system_account_id(p_currency.id, k), k, p_currency.id, p_currency.code, p_currency.decimals
+    from unnest(p_kinds) k
+    on conflict do nothing;
 $$;
 
 -- The other side of a posting to a user's wallet.

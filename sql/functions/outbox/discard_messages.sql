@@ -5,6 +5,9 @@ declare
     v_lane text := checked_name('lane', lane);
     v_now timestamptz := clock();
 begin
+    if v_lane ^@ 'payout:' then
+        perform fail('invalid_argument', 'lane', 'other than a payout''s, which reject_withdrawal stops', v_lane);
+    end if;
     -- Of the messages whose lease ran out, only a webhook would go again. The others are yet to be marked unknown.
     update outbox_messages m
     set status = 'dropped', drop_reason = 'discarded', finished_at = v_now, attempt_token = null, locked_until = null
@@ -12,6 +15,8 @@ begin
         and (m.status = 'pending' or m.status = 'dead')
         and (m.attempt_token is null or (m.lane ^@ 'webhook:' and m.locked_until <= v_now));
     get diagnostics discarded = row_count;
+    perform audit('outbox.discarded', v_lane, null, null, jsonb_build_object('messages', discarded))
+    where discarded > 0;
 end;
 $$;
 

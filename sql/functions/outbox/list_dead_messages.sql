@@ -6,8 +6,7 @@ declare
     v_before_id bigint := 9223372036854775807;
 begin
     if cursor is not null then
-        select m.id into v_before_id from outbox_messages m
-        where m.public_id = case when cursor ~ '^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$' then cursor::uuid end;
+        select m.id into v_before_id from outbox_messages m where m.public_id = as_uuid(cursor);
         if not found then
             perform fail('invalid_cursor', cursor);
         end if;

@@ -22,5 +22,6 @@ begin
     update outbox_messages m set status = 'pending', failures = 0, available_at = clock(), finished_at = null
     where m.id = any (p_ids) and m.status in ('dead', 'unknown');
     get diagnostics requeued = row_count;
+    perform audit('outbox.retried', null, null, null, jsonb_build_object('messages', requeued)) where requeued > 0;
 end;
 $$;

@@ -63,7 +63,8 @@ begin
     end if;
     return row(
         p_referral.public_id, v_referrer.user_ref, v_referee.user_ref,
-        case when v_suspicion is null then 'active' else 'held' end, v_suspicion, p_referral.created_at, v_now
+        case when v_suspicion is null then 'active' else 'held' end, v_suspicion, p_referral.created_at, v_now,
+        case when v_suspicion is null then 3 else 2 end
     )::earnest.referrals;
 end;
 $$;

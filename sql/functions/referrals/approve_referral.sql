@@ -1,4 +1,4 @@
-create or replace function earnest.approve_referral(id uuid, reason text default null)
+create or replace function earnest.approve_referral(id uuid, reason text default null, version integer default null)
 returns earnest.referrals
 language plpgsql security definer set search_path = earnest_private, pg_temp
 as $$
@@ -10,7 +10,9 @@ begin
     v_referral := find_referral(id);
     -- It may just have gone to another user, with a Telegram account.
     perform lock_holders(v_referral.referee_id);
+    perform require_referral_version(id, version);
     if v_referral.status = 'held' then
+        perform audit_case('referral', id, v_referral.referee_id, 'held', 'active');
         perform fail('user_suspended', u.user_ref) from users u
         where u.id in (v_referral.referee_id, v_referral.referrer_id) and u.suspended_at is not null
             and u.erased_at is null;
@@ -26,4 +28,4 @@ $$;
 
 comment on function earnest.approve_referral is
     'Activates a referral that is held. It pays the bonuses, and the worker the commissions that have waited. '
-    'Repeating the call changes nothing.';
+    'Repeating the call changes nothing. Given a version, it refuses a referral that has moved on from it.';

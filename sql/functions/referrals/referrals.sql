@@ -7,7 +7,9 @@ select
     (select h.reason from earnest_private.referral_status_history h where h.referral_id = r.id and h.status = r.status)
         as reason,
     r.created_at,
-    (select a.created_at from earnest_private.referral_activations a where a.referral_id = r.id) as qualified_at
+    (select a.created_at from earnest_private.referral_activations a where a.referral_id = r.id) as qualified_at,
+    -- A status is reached once, and in this order.
+    case r.status when 'pending' then 1 when 'held' then 2 when 'active' then 3 else 4 end as version
 from earnest_private.referrals r;
 
 comment on view earnest.referrals is
@@ -63,6 +65,14 @@ begin
     end if;
     return v_referral;
 end;
+$$;
+
+-- The caller holds the referee. A review that gives no version is not checked.
+create or replace function earnest_private.require_referral_version(p_public_id uuid, p_seen integer)
+returns text
+language sql strict
+as $$
+    select require_version('referral', r.id, r.status, r.version, p_seen) from describe_referral(p_public_id) r;
 $$;
 
 -- Null for a user whom nobody referred.

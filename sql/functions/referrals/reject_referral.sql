@@ -1,4 +1,4 @@
-create or replace function earnest.reject_referral(id uuid, reason text default null)
+create or replace function earnest.reject_referral(id uuid, reason text default null, version integer default null)
 returns earnest.referrals
 language plpgsql security definer set search_path = earnest_private, pg_temp
 as $$
@@ -8,7 +8,9 @@ declare
 begin
     perform lock_with_referrers(v_referral.referee_id);
     v_referral := find_referral(id);
+    perform require_referral_version(id, version);
     if v_referral.status <> 'rejected' then
+        perform audit_case('referral', id, v_referral.referee_id, v_referral.status::text, 'rejected');
         perform move_referral(v_referral, 'rejected', v_reason);
         -- What it paid its own two sides, and the commissions that passed through it to those above.
         perform undo_rewards(array_agg(above.transaction_public_id), 'the referral was rejected')
@@ -23,4 +25,5 @@ $$;
 
 comment on function earnest.reject_referral is
     'Ends a referral for good, in whichever status, and takes back every bonus and commission that it paid. That may '
-    'leave users in debt. Repeating the call changes nothing.';
+    'leave users in debt. Repeating the call changes nothing. Given a version, it refuses a referral that has moved '
+    'on from it.';

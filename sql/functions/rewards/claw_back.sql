@@ -18,6 +18,8 @@ begin
         perform fail('not_a_reward', id::text, v_reward.kind::text);
     end if;
     perform take_back(id, checked_optional_name('reason', reason));
+    perform audit_case('reward', id, c.user_id, v_reward.state::text, 'taken_back')
+    from clawbacks c where c.transaction_id = v_reward.id and v_reward.state in ('pending', 'posted');
     return (select c from earnest.clawbacks c where c.id = v_reward.public_id);
 end;
 $$;

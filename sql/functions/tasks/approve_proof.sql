@@ -32,6 +32,10 @@ begin
     perform lock_holders((find_attempt(p_public_id)).user_id);
     update task_attempts a set reviewer = actor()
     where a.public_id = p_public_id and a.state = 'active' and a.expires_at is null;
+    perform audit_case(
+        'proof', p_public_id, (find_attempt(p_public_id)).user_id, 'verifying',
+        case p_verdict when 'completed' then 'approved' else 'rejected' end
+    ) where found;
 
     v_attempt := find_attempt(p_public_id);
     if v_attempt.reviewer is null or v_attempt.state not in ('active', p_verdict) then

@@ -6,12 +6,17 @@ as $$
 declare
     v_profile profiles := profile_of(p_user.id);
     v_action text[] := regexp_match((p_button ->> 'data') collate "C", '^earnest:(claim|start|tasks|box):(\d{1,9})$');
+    v_withdrawal text[] := regexp_match((p_button ->> 'data') collate "C", '^earnest:(withdraw|cancel):(.+)$');
     v_task text := (select t.name from tasks t where t.id = v_action[2]::integer);
     v_key text := 'telegram ' || p_key;
     v_answer text;
 begin
     begin
-        case v_action[1]
+        case coalesce(v_action[1], v_withdrawal[1])
+            when 'withdraw', 'cancel' then
+                v_answer := withdrawal_answer(p_user, v_profile, v_withdrawal[1], as_uuid(v_withdrawal[2]));
+                -- The answer to a button is gone in seconds, and this one is about money.
+                perform reply(p_user, p_key, jsonb_build_object('text', escape_html(v_answer)));
             when 'tasks' then
                 perform reply(p_user, p_key, tasks_reply(p_user, v_profile, v_task));
             when 'start' then
@@ -70,11 +75,11 @@ as $$
     ));
 $$;
 
-create or replace function earnest_private.action_row(p_text text, p_action text, p_id integer)
+create or replace function earnest_private.action_row(p_text text, p_action text, p_id anyelement)
 returns jsonb
 language sql stable
 as $$
-    select button_row(p_text, 'callback_data', 'earnest:' || p_action || ':' || p_id);
+    select button_row(p_text, 'callback_data', 'earnest:' || p_action || ':' || p_id::text);
 $$;
 
 create or replace function earnest_private.keyboard(p_rows jsonb)

@@ -2,7 +2,8 @@ create or replace function earnest_private.answer_command(
     p_user earnest_private.users,
     p_key text,
     p_command text,
-    p_argument text
+    p_argument text,
+    p_message jsonb
 )
 returns void
 language plpgsql
@@ -22,7 +23,12 @@ begin
         when 'streak' then streak_reply(p_user, v_profile)
         when 'box' then box_reply(p_user, v_profile)
         when 'invite' then invite_reply(p_user)
-        else jsonb_build_object('text', render(p_command, v_profile))
+        when 'withdraw' then withdraw_reply(p_user, v_profile, p_argument)
+        when 'payto' then payto_reply(p_user, v_profile, p_argument, p_message -> 'sealed_destination')
+        else jsonb_build_object('text', shorten_to_fit(concat_ws(
+            E'\n', render(p_command, v_profile),
+            case when p_command = 'help' and offers_withdrawals() then render('help_withdrawals', v_profile) end
+        )))
     end);
 end;
 $$;
@@ -84,6 +90,8 @@ as $$
                 when s.kind = 'box_prize' then 'history_box'
                 when s.kind in ('referral_bonus', 'commission') then 'history_referral'
                 when s.kind = 'reversal' then 'history_reversal'
+                when s.kind = 'withdrawal_hold' then 'history_withdrawal'
+                when s.kind = 'withdrawal_refund' then 'history_withdrawal_refund'
                 else 'history_line'
             end,
             p_profile,

@@ -13,7 +13,9 @@ declare
         when p_update.body #>> '{callback_query,data}' ^@ 'earnest:' then p_update.body -> 'callback_query' end;
     v_words text[] := regexp_match(
         (v_message ->> 'text') collate "C",
-        '^/(start|balance|tasks|answer|streak|box|invite|history|stop|help)(?:@\w+)?(?:\s+(\S.*)?)?$', 'i'
+        '^/(start|balance|tasks|answer|streak|box|invite|history|stop|help'
+            || case when offers_withdrawals() then '|withdraw|payto' else '' end || ')(?:@\w+)?(?:\s+(\S.*)?)?$',
+        'i'
     );
     v_command text := lower(v_words[1] collate "C");
     v_is_ours boolean := p_update.sender_id is not null and (v_words is not null or v_button is not null);
@@ -41,7 +43,7 @@ begin
         perform note_presence(v_user.id, coalesce(v_message, v_button) -> 'from');
         -- A flood gets no answer, since answers would use up the rate that all users share. /stop always counts.
         if count_write(v_user.id) or v_command = 'stop' then
-            perform answer_command(v_user, v_key, v_command, v_words[2]) where v_words is not null;
+            perform answer_command(v_user, v_key, v_command, v_words[2], v_message) where v_words is not null;
             perform answer_button(v_user, v_key, v_button) where v_button is not null;
         end if;
     end if;

@@ -7,7 +7,10 @@ begin
     -- The strongest lock first: waiting here for an import, with no lock yet, delays none of the user's postings.
     perform from users u where u.user_ref = erase_user.user_ref for update;
     v_user := lock_user(user_ref);
+    perform fail('withdrawal_open', user_ref, w.public_id::text)
+    from withdrawal_requests w where w.user_id = v_user.id and w.finished_at is null;
     erased_at := clock();
+    perform audit('user.erased', null, v_user.id, null, null);
 
     perform remember_identities(v_user);
     update users u
@@ -30,9 +33,9 @@ end;
 $$;
 
 comment on function earnest.erase_user is
-    'Deletes a user''s profile, samples, reactions, messages, memos, proofs and referral codes. Their ledger, claims '
-    'and referrals stay under an anonymous holder. If they return, they start with no money, but with their debts, '
-    'their suspension and their past claims.';
+    'Deletes a user''s profile, samples, reactions, messages, memos, proofs, referral codes and destinations. Their '
+    'ledger, claims, referrals and withdrawals stay under an anonymous holder. If they return, they start with no '
+    'money, but with their debts, their suspension and their past claims. Refused while a withdrawal is open.';
 
 create or replace function earnest_private.delete_personal_rows(p_user_id bigint)
 returns void
@@ -50,6 +53,7 @@ as $$
     delete from reminder_deliveries d where d.reminder_id = any (array(select r.id from reminders r))
         and d.user_id = p_user_id;
     select erase_attempts(p_user_id);
+    select erase_destinations(p_user_id);
     delete from referral_codes c where c.user_id = p_user_id and c.retired_at is null;
     delete from referral_codes c where c.user_id = p_user_id and c.retired_at is not null;
     delete from arrival_queue q where q.user_id = p_user_id;

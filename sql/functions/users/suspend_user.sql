@@ -9,10 +9,12 @@ begin
     update users u
     set suspended_at = coalesce(u.suspended_at, clock()), suspension_reason = coalesce(v_reason, u.suspension_reason)
     where u.id = v_user.id;
+    perform audit('user.suspended', null, v_user.id, '{"suspended": false}', '{"suspended": true}')
+    where v_user.suspended_at is null;
     return describe_user(user_ref);
 end;
 $$;
 
 comment on function earnest.suspend_user is
-    'Stops a user from earning, spending and transferring. Their samples are still stored, a spend that was already '
-    'pending can be posted, and what they were paid can be taken back.';
+    'Stops a user from earning, spending, transferring and being paid out. Their samples are still stored, a spend '
+    'that was already pending can be posted, and what they were paid can be taken back.';

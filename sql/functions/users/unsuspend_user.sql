@@ -6,6 +6,8 @@ declare
     v_user users := lock_user(user_ref);
 begin
     update users u set suspended_at = null, suspension_reason = null where u.id = v_user.id;
+    perform audit('user.unsuspended', null, v_user.id, '{"suspended": true}', '{"suspended": false}')
+    where v_user.suspended_at is not null;
     return describe_user(user_ref);
 end;
 $$;

@@ -14,7 +14,11 @@ as $$
     union all
     select * from referral_problems
     union all
-    select * from box_problems;
+    select * from box_problems
+    union all
+    select * from withdrawal_problems
+    union all
+    select * from correction_problems;
 $$;
 
 comment on function earnest.reconcile is

@@ -43,6 +43,9 @@ select 'effects', 'webhook ' || e.name, e.disabled_reason is null, coalesce(e.di
 from earnest_private.webhook_endpoints e
 
 union all
+select 'payouts', h.item, h.ok, h.detail from earnest_private.payout_health h
+
+union all
 select 'job', j.job,
     j.last_error is null and coalesce(j.run_key, i.installed_at) > earnest_private.clock() - 2 * j.every,
     case
@@ -56,5 +59,5 @@ from earnest.jobs j
 cross join earnest.installation i;
 
 comment on view earnest.status is
-    'What "earnest status" prints: versions, functions edited by hand, queues, rows set aside, effects and jobs. ok is '
-    'false for what needs attention.';
+    'What "earnest status" prints: versions, functions edited by hand, queues, rows set aside, effects, payouts and '
+    'jobs. ok is false for what needs attention.';

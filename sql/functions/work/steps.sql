@@ -18,6 +18,8 @@ values
     ('outbox-cleanup', '1 hour', 'clean_up_outbox', 'Deletes finished messages, with their attempts, after 30 days.'),
     ('telegram-update-cleanup', '1 hour', 'clean_up_telegram_updates', 'Deletes processed updates after 3 days.'),
     ('user-token-cleanup', '1 hour', 'clean_up_user_tokens', 'Deletes tokens that have expired.'),
+    ('sign-in-cleanup', '1 hour', 'clean_up_sign_ins', 'Deletes operators'' sign-ins and tries that have expired.'),
+    ('quote-cleanup', '1 hour', 'clean_up_quotes', 'Deletes old quotes, and destinations that were replaced unused.'),
     ('reminder-cleanup', '24 hours', 'clean_up_reminder_deliveries', 'Deletes past reminders after 30 days.'),
     ('reminder-enrolment', '24 hours', 'restart_enrolment', 'Looks for users whom a reminder has missed.'),
     ('broadcast-cleanup', '24 hours', 'clean_up_broadcast_deliveries', 'Deletes lists of recipients after 30 days.');

@@ -1,0 +1,22 @@
+"""What the commands share. Each imports what it needs when it runs, which keeps `--help` quick."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import click
+
+
+def query(statement: str, *parameters: object) -> list[dict[str, Any]]:
+    from psycopg.rows import dict_row
+
+    from earnest import database, installer, settings
+
+    with database.connect(settings.database_url(), "cli") as conn:
+        installer.require_installed(conn)
+        return conn.cursor(row_factory=dict_row).execute(statement, parameters).fetchall()
+
+
+def print_table(rows: Sequence[dict[str, Any]]) -> None:
+    from tabulate import tabulate
+
+    click.echo(tabulate(rows, headers="keys", disable_numparse=True))

@@ -1,0 +1,149 @@
+-- A payout by a provider that has an API is one message of the outbox. Its attempts are the calls and the look-ups.
+
+create or replace function earnest_private.queue_payout(w earnest_private.withdrawal_requests)
+returns void
+language plpgsql
+as $$
+begin
+    perform enqueue('payout:' || w.provider, w.public_id::text, w.user_id, '{}', p_subject_id => w.id)
+    where w.provider <> 'manual';
+end;
+$$;
+
+create or replace function earnest_private.payout_message_id(w earnest_private.withdrawal_requests)
+returns uuid
+language sql stable
+as $$
+    select message_id('payout:' || w.provider, w.public_id::text);
+$$;
+
+-- Taking the token away also silences a call that is under way, unless it reports an outcome.
+create or replace function earnest_private.stop_calling(w earnest_private.withdrawal_requests, p_reason text)
+returns void
+language plpgsql
+as $$
+declare
+    v_id uuid := payout_message_id(w);
+begin
+    update outbox_messages m
+    set status = 'dropped', drop_reason = p_reason, finished_at = clock(), attempt_token = null, locked_until = null
+    where m.public_id = v_id and m.status not in ('delivered', 'dropped');
+end;
+$$;
+
+create or replace function earnest.claim_payout(provider text, token uuid)
+returns table (
+    id uuid, look_up boolean, user_ref text, currency text, amount numeric, fee numeric, asset text,
+    payout_amount numeric, telegram_id bigint, sealed_destination text, url text, sealed_secrets text[]
+)
+language plpgsql security definer set search_path = earnest_private, pg_temp
+as $$
+declare
+    v_now timestamptz := clock();
+    v_lane text := 'payout:' || checked_provider(provider);
+    v_message outbox_messages;
+    v_put_off integer := 0;
+    w withdrawal_requests;
+begin
+    for v_message in select * from payout_candidates(provider, v_now) where token is not null loop
+        w := (select r from withdrawal_requests r where r.id = v_message.subject_id);
+        continue when not try_lock_holders(w.user_id);
+        select * into v_message from outbox_messages m
+        where m.id = v_message.id and is_due(m, v_lane, v_now) for update skip locked;
+        continue when not found;
+
+        if v_message.attempt_token is not null then
+            perform mark_unknown(w), settle_abandoned(v_message.id, v_message.attempt_token, p_repeatable => true);
+            continue when (select m.status <> 'pending' from outbox_messages m where m.id = v_message.id);
+        end if;
+        w := find_withdrawal(w.public_id);
+        look_up := exists (select from payout_transactions p where p.withdrawal_id = w.id and p.needs_look_up);
+        if not look_up and not may_send(w, v_message.id, v_now) then
+            v_put_off := v_put_off + 1;
+            continue;
+        end if;
+
+        perform lease(array[v_message.id], token, v_now);
+        return query
+        select
+            w.public_id, look_up, (select u.user_ref from users u where u.id = w.user_id) collate "default",
+            w.currency, w.amount, w.fee, w.asset, w.payout_amount, w.telegram_id,
+            sealed_destination(w.destination_id),
+            e.url, signing_secrets(e, v_now)
+        from (select) one_row
+        left join webhook_endpoints e on w.provider = 'webhook' and e.id = (payer()).id;
+        return;
+    end loop;
+    -- A row with no id: there may be more behind those, and this transaction holds enough users.
+    if v_put_off > 0 then
+        return next;
+    end if;
+end;
+$$;
+
+comment on function earnest.claim_payout is
+    'For the worker: leases a provider''s next payout for 30 seconds, to send it or to look up what became of it. A '
+    'row with no id means to ask again.';
+
+-- While payouts are stopped, look-ups go on: they move no money, and may settle an unknown outcome.
+create or replace function earnest_private.payout_candidates(p_provider text, p_now timestamptz)
+returns setof earnest_private.outbox_messages
+language plpgsql stable
+as $$
+declare
+    v_settings settings := current_settings();
+    v_lane text := 'payout:' || p_provider;
+begin
+    if v_settings.hold_effects then
+        return;
+    elsif v_settings.hold_payouts
+        or exists (select from payout_providers p where p.provider = p_provider and p.paused_reason is not null) then
+        return query
+        select m.* from payout_transactions p
+        join withdrawal_requests w on w.id = p.withdrawal_id
+        cross join lateral (select * from outbox_messages m where m.public_id = payout_message_id(w) limit 1) m
+        where p.status in ('sent', 'unknown') and p.needs_look_up and is_due(m, v_lane, p_now)
+        limit 100;
+    else
+        return query select * from due_messages(v_lane, p_now) m order by m.available_at, m.id limit 100;
+    end if;
+end;
+$$;
+
+-- Every call that could pay asks, the first and each repeat. What may not leave is put off.
+create or replace function earnest_private.may_send(
+    w earnest_private.withdrawal_requests,
+    p_message_id bigint,
+    p_now timestamptz
+)
+returns boolean
+language plpgsql
+as $$
+declare
+    v_obstacle text := (select o.obstacle from payout_obstacles o where o.withdrawal_id = w.id);
+begin
+    if v_obstacle is null and w.status = 'approved' then
+        -- Keeps set_payer() from changing the payer unaware of this call.
+        perform from payout_providers p where p.provider = w.provider and w.provider = 'webhook' for share;
+        if count_payouts(w.currency, w.amount) then
+            perform mark_sent(w, null);
+        else
+            v_obstacle := 'daily_cap';
+        end if;
+    end if;
+
+    if v_obstacle is null then
+        -- Set before the call, so that it holds if the worker never reports. A payer answers a repeat instead.
+        update payout_transactions p set needs_look_up = w.provider = 'crypto_pay' where p.withdrawal_id = w.id;
+        return true;
+    end if;
+    update outbox_messages m
+    set available_at = case v_obstacle
+        when 'daily_cap' then midnight((p_now at time zone 'UTC')::date + 1, 'UTC')
+        else p_now + interval '1 minute'
+    end
+    where m.id = p_message_id;
+    perform announce_cap(w.currency) where v_obstacle = 'daily_cap';
+    return false;
+end;
+$$;

@@ -1,0 +1,97 @@
+-- How a provider's word differs from what the ledger knows. Null if it does not.
+create or replace function earnest_private.contradiction_of(
+    v earnest_private.payout_provider_events,
+    w earnest_private.withdrawal_requests,
+    p_telegram_id bigint
+)
+returns text
+language sql stable
+as $$
+    select case
+        when w.id is null then 'this database has no such withdrawal'
+        when w.provider <> v.provider then 'the withdrawal is for another provider'
+        when not v.paid and w.status = 'paid' then 'not paid, but the withdrawal was paid'
+        when not v.paid and w.status = 'pending' then 'not paid, but the withdrawal was never sent'
+        when not v.paid then null
+        when w.refund_id is not null then 'paid, but the withdrawal was refunded'
+        when upper(v.asset) <> upper(w.asset) or v.amount <> w.payout_amount then 'paid in another amount or asset'
+        when p_telegram_id <> w.telegram_id then 'paid to someone else'
+        when v.reference <> (select p.reference from payout_transactions p where p.withdrawal_id = w.id)
+            then 'paid under another reference, so perhaps twice'
+    end;
+$$;
+
+-- An open withdrawal keeps its hold and is sent no more, until an operator has looked.
+create or replace function earnest_private.raise_contradiction(
+    v earnest_private.payout_provider_events,
+    w earnest_private.withdrawal_requests
+)
+returns void
+language plpgsql
+as $$
+begin
+    if w.id is not null and w.finished_at is null and v.paid then
+        perform mark_unknown(w), stop_calling(w, 'the provider contradicts it');
+    end if;
+    -- The event may name a user who is not locked, so their erasure must not pass by before it is there to delete.
+    perform from users u where u.id = v.user_id for key share;
+    perform emit_event('payout.contradicted', e.id::text, v.user_id, jsonb_build_object(
+        'id', e.id, 'provider', e.provider, 'withdrawal_id', e.withdrawal_id, 'user_ref', e.user_ref, 'paid', e.paid,
+        'asset', e.asset, 'amount', e.amount::text, 'reference', e.reference, 'contradiction', e.contradiction
+    ))
+    from earnest.payout_events e where e.id = v.public_id;
+end;
+$$;
+
+create or replace function earnest.list_contradictions(cursor uuid default null, page_size integer default 100)
+returns setof earnest.payout_events
+language plpgsql stable security definer set search_path = earnest_private, pg_temp
+as $$
+declare
+    v_after_id bigint := (select e.id from payout_provider_events e where e.public_id = cursor);
+    v_limit bigint := checked_page_size(page_size);
+begin
+    if cursor is not null and v_after_id is null then
+        perform fail('invalid_cursor', cursor::text);
+    end if;
+    return query
+    select d.*
+    from (
+        select e.id, e.public_id from payout_provider_events e
+        where e.contradiction is not null and e.resolved_at is null and e.id > coalesce(v_after_id, 0)
+        order by e.id limit v_limit
+    ) e
+    cross join lateral (select * from earnest.payout_events d where d.id = e.public_id limit 1) d
+    order by e.id;
+end;
+$$;
+
+comment on function earnest.list_contradictions is
+    'A page of what providers have said against the ledger and nobody has resolved, oldest first. The cursor is the '
+    'last id of the page before.';
+
+create or replace function earnest.resolve_contradiction(id uuid, resolution text)
+returns earnest.payout_events
+language plpgsql security definer set search_path = earnest_private, pg_temp
+as $$
+declare
+    v_text text := coalesce(checked_prose('resolution', resolution, 1000), fail('missing_argument', 'resolution'));
+    v_event payout_provider_events;
+begin
+    select * into v_event from payout_provider_events e
+    where e.public_id = resolve_contradiction.id and e.contradiction is not null for update;
+    if not found then
+        perform refuse_unknown('unknown_contradiction', 'id', id::text);
+    elsif v_event.resolved_at is not null then
+        perform fail('not_in_review', 'contradiction', id::text, 'resolved');
+    end if;
+
+    update payout_provider_events e set resolved_at = clock(), resolved_by = actor(), resolution = v_text
+    where e.id = v_event.id;
+    perform audit_case('contradiction', id, v_event.user_id, 'open', 'resolved');
+    return (select e from earnest.payout_events e where e.id = v_event.public_id);
+end;
+$$;
+
+comment on function earnest.resolve_contradiction is
+    'Notes what was done about a contradiction. It moves no money: mark_payout or a correction does.';

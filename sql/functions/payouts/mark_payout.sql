@@ -1,0 +1,33 @@
+create or replace function earnest.mark_payout(
+    id uuid,
+    version integer,
+    paid boolean,
+    reference text default null,
+    reason text default null
+)
+returns earnest.withdrawals
+language plpgsql security definer set search_path = earnest_private, pg_temp
+as $$
+declare
+    v_reference text := checked_optional_name('reference', reference);
+    v_reason text := checked_optional_name('reason', reason);
+    w withdrawal_requests := take_withdrawal(id, version, '{paying}');
+    v_message_id uuid := payout_message_id(w);
+begin
+    if paid is null then
+        perform fail('missing_argument', 'paid');
+    elsif paid then
+        perform pay_withdrawal(w, v_reference);
+    else
+        perform fail('payout_under_way', mark_payout.id::text, rfc3339(m.locked_until))
+        from outbox_messages m where m.public_id = v_message_id and m.locked_until > clock();
+        perform refund_withdrawal(w, 'failed', v_reason);
+    end if;
+    perform audit_case('withdrawal', id, w.user_id, 'paying', case when paid then 'paid' else 'failed' end);
+    return describe_withdrawal(id);
+end;
+$$;
+
+comment on function earnest.mark_payout is
+    'Settles by hand a payout that has left: one of a batch, or one whose outcome is unknown. Not paid refunds it, and '
+    'tells the user the reason.';

@@ -1,0 +1,124 @@
+create or replace view earnest.payout_events as
+select
+    e.public_id as id, e.provider, e.event_id, e.withdrawal_public_id as withdrawal_id,
+    (select u.user_ref from earnest_private.users u where u.id = e.user_id) as user_ref,
+    e.paid, e.asset, e.amount, e.reference, e.contradiction, e.received_at, e.resolved_at, e.resolved_by, e.resolution
+from earnest_private.payout_provider_events e;
+
+comment on view earnest.payout_events is
+    'Each time that a provider said a payout was paid or not. One that contradicts the ledger says how, and waits for '
+    'resolve_contradiction.';
+
+create or replace function earnest.record_payout_report(
+    provider text,
+    report jsonb,
+    out id uuid,
+    out status text,
+    out error text
+)
+language plpgsql security definer set search_path = earnest_private, pg_temp
+as $$
+declare
+    v_provider text := checked_provider(provider);
+    v_event payout_provider_events;
+begin
+    id := uuid_field(report, 'id');
+    if report ->> 'status' = 'out_of_funds' then
+        perform pause_provider(v_provider, 'it is out of funds');
+    else
+        v_event := take_report(v_provider, report);
+        error := case when v_event.contradiction is not null then refusal('payout_contradicted') end;
+    end if;
+    status := (select w.status::text from withdrawal_requests w where w.public_id = record_payout_report.id);
+end;
+$$;
+
+comment on function earnest.record_payout_report is
+    'For the payer''s callback: {event_id, id, status, reference, reason, asset, amount}, whose status is "paid", '
+    '"not_paid" or "out_of_funds". An event counts once. One that contradicts the ledger is kept, and named in error.';
+
+-- The one way that a provider's word reaches the ledger, whether as an answer, a callback or a check.
+create or replace function earnest_private.take_report(p_provider text, p_report jsonb)
+returns earnest_private.payout_provider_events
+language plpgsql
+as $$
+declare
+    v payout_provider_events := read_report(p_provider, p_report);
+    v_telegram_id bigint := case when is_telegram_id(p_report -> 'telegram_id')
+        then (p_report -> 'telegram_id')::bigint end;
+    w withdrawal_requests := (select r from withdrawal_requests r where r.public_id = v.withdrawal_public_id);
+    v_first payout_provider_events;
+begin
+    if w.id is not null then
+        w := lock_withdrawal(w.public_id);
+    end if;
+    v.user_id := coalesce(w.user_id, (select u.id from users u where u.telegram_id = v_telegram_id));
+    v.contradiction := contradiction_of(v, w, v_telegram_id);
+
+    v_first := store_event(v);
+    -- An id that comes again with other news is a contradiction of its own.
+    if v_first.paid <> v.paid or v_first.withdrawal_public_id <> v.withdrawal_public_id then
+        v.event_id := concat_ws(' ', v.event_id, 'again for', v.withdrawal_public_id, v.paid);
+        v.contradiction := 'its event id was first used for something else';
+        v_first := store_event(v);
+    end if;
+    if v_first.id is not null then
+        return v_first;
+    end if;
+
+    v := (select e from payout_provider_events e where e.provider = v.provider and e.event_id = v.event_id);
+    if v.contradiction is not null then
+        perform raise_contradiction(v, w);
+    elsif w.finished_at is null and v.paid then
+        perform pay_withdrawal(w, v.reference);
+    elsif w.finished_at is null then
+        perform refund_withdrawal(w, 'failed', left(text_field(p_report, 'reason'), 255));
+    end if;
+    return v;
+end;
+$$;
+
+create or replace function earnest_private.read_report(p_provider text, p_report jsonb)
+returns earnest_private.payout_provider_events
+language plpgsql
+as $$
+declare
+    v payout_provider_events;
+begin
+    perform checked_item(
+        coalesce(p_report, 'null'), '{event_id, id, status, reference, reason, asset, amount, telegram_id}'
+    );
+    v.provider := p_provider;
+    v.withdrawal_public_id := as_uuid(p_report ->> 'id');
+    v.paid := checked_choice('status', text_field(p_report, 'status'), 'paid', 'not_paid') = 'paid';
+    v.reference := checked_optional_name('reference', text_field(p_report, 'reference'));
+    v.asset := checked_optional_name('asset', text_field(p_report, 'asset'));
+    v.amount := number_field(p_report, 'amount');
+    v.event_id := coalesce(
+        checked_optional_name('event_id', text_field(p_report, 'event_id')),
+        concat_ws(' ', v.withdrawal_public_id, p_report ->> 'status', v.reference)
+    );
+    return v;
+end;
+$$;
+
+-- Returns the event that already has this one's id, if any does.
+create or replace function earnest_private.store_event(v earnest_private.payout_provider_events)
+returns earnest_private.payout_provider_events
+language plpgsql
+as $$
+begin
+    insert into payout_provider_events (
+        public_id, provider, event_id, withdrawal_public_id, user_id, paid, asset, amount, reference, contradiction,
+        received_at
+    ) values (
+        gen_random_uuid(), v.provider, v.event_id, v.withdrawal_public_id, v.user_id, v.paid, v.asset, v.amount,
+        v.reference, v.contradiction, clock()
+    )
+    on conflict (provider, event_id) do nothing;
+    if found then
+        return null;
+    end if;
+    return (select e from payout_provider_events e where e.provider = v.provider and e.event_id = v.event_id);
+end;
+$$;

@@ -1,0 +1,72 @@
+"""The app's own payer. It gets a signed order, pays each id once, and answers a repeat with what became of it."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Annotated, Literal
+
+import aiohttp
+import msgspec
+
+from earnest.errors import NotConfigured
+from earnest.keyring import KeyRing
+from earnest.signatures import open_secrets, signed_headers
+from earnest_worker.calls import Reply, post
+from earnest_worker.payouts import Outcome, Payout
+
+_Line = Annotated[str, msgspec.Meta(max_length=255, pattern=r"\A(?! *\Z)[^\x00-\x1f\x7f]+\Z")]
+
+
+class _Status(msgspec.Struct):
+    status: Literal["paid", "not_paid", "out_of_funds"]
+
+
+class _Verdict(_Status):
+    reference: _Line | int | None = None
+    reason: _Line | None = None
+
+
+@dataclass(frozen=True)
+class Payer:
+    name = "webhook"
+
+    async def call(self, client: aiohttp.ClientSession, payout: Payout) -> Outcome:
+        if not (payout.url and payout.sealed_destination):
+            return Outcome("unsent", error="there is no payer, or no destination")
+        try:
+            secrets = open_secrets(*payout.sealed_secrets)
+            destination = KeyRing.configured().open(payout.sealed_destination)
+        except NotConfigured as error:
+            return Outcome("unsent", error=str(error))
+        data = {
+            "id": payout.id,
+            "user_ref": payout.user_ref,
+            "destination": destination,
+            "asset": payout.asset,
+            "payout_amount": f"{payout.payout_amount:f}",
+            "currency": payout.currency,
+            "amount": f"{payout.amount:f}",
+            "fee": f"{payout.fee:f}",
+        }
+        body = msgspec.json.encode({"type": "payout.requested", "timestamp": datetime.now(UTC), "data": data})
+        return _outcome(await post(client, payout.url, body, signed_headers(secrets, str(payout.id), body)))
+
+
+def _outcome(reply: Reply) -> Outcome:
+    if not reply.connected:
+        return Outcome("unsent", error=reply.error)
+    verdict = _read(reply.body) if reply.status and 200 <= reply.status < 300 else None
+    if reply.status == 402 or (verdict and verdict.status == "out_of_funds"):
+        return Outcome("halted", reply.status, "it is out of funds")
+    if verdict:
+        return Outcome("reported", reply.status, report=msgspec.structs.asdict(verdict))
+    return Outcome("accepted" if reply.status and 200 <= reply.status < 300 else "unknown", reply.status, reply.error)
+
+
+def _read(body: bytes) -> _Status | None:
+    """A reference or a reason that cannot be stored must not lose the status."""
+    for shape in (_Verdict, _Status):
+        try:
+            return msgspec.json.decode(body, type=shape)
+        except (msgspec.DecodeError, UnicodeError, RecursionError):
+            continue
+    return None
