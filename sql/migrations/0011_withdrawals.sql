@@ -166,7 +166,7 @@ create table payout_provider_events (
     user_id bigint,
     public_id uuid not null,
     withdrawal_public_id uuid,
-    paid boolean not null,
+    paid boolean,
     provider text collate "C" not null,
     event_id text collate "C" not null,
     asset text,
@@ -176,6 +176,7 @@ create table payout_provider_events (
     resolved_by text,
     resolution text
 );
+comment on column payout_provider_events.paid is 'Null if the provider only said that it is out of funds.';
 comment on column payout_provider_events.contradiction is 'Null if the event settled its withdrawal, or agreed.';
 create unique index uq_payout_provider_events_event on payout_provider_events (provider, event_id);
 create unique index uq_payout_provider_events_public_id on payout_provider_events (public_id);
