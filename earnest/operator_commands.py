@@ -20,10 +20,13 @@ def create(name: str) -> None:
     import psycopg
 
     from earnest import operators, settings
+    from earnest.keyring import KeyRing
     from earnest.pool import Database
 
     if query("select from earnest.operators where role = 'admin' and state = 'active'"):
         raise click.ClickException('There is an admin already. Further operators come by "earnest operators invite".')
+    # Refused now, before anything is typed or stored.
+    KeyRing.configured()
     password = click.prompt("Password", hide_input=True, confirmation_prompt=True, value_proc=_password, err=True)
     [invited] = query("select invitation from earnest.invite_operator(%s, 'admin')", name)
     with closing(Database(settings.database_url(), "cli", 2)) as database:

@@ -47,6 +47,7 @@ create table audit_log (
     created_at timestamptz not null,
     user_id bigint,
     actor text collate "C" not null,
+    login text collate "C" not null,
     action text collate "C" not null,
     subject text collate "C",
     before jsonb,

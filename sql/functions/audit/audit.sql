@@ -2,12 +2,12 @@ create or replace view earnest.audit_log as
 select
     a.id, a.created_at, a.actor, a.action, a.subject,
     (select u.user_ref from earnest_private.users u where u.id = a.user_id) as user_ref,
-    a.before, a.after
+    a.before, a.after, a.login
 from earnest_private.audit_log a;
 
 comment on view earnest.audit_log is
     'Who changed which setting or decided which case, with the values that differ. The actor is a database role, then '
-    '"/" and an API key or ":" and an operator.';
+    '"/" and an API key or ":" and an operator. The login is who connected, whichever role they then set.';
 
 create or replace function earnest_private.audit(
     p_action text,
@@ -20,8 +20,8 @@ returns void
 language plpgsql
 as $$
 begin
-    insert into audit_log (created_at, actor, action, subject, user_id, before, after)
-    values (clock(), actor(), p_action, p_subject, p_user_id, p_before, p_after);
+    insert into audit_log (created_at, actor, login, action, subject, user_id, before, after)
+    values (clock(), actor(), session_user, p_action, p_subject, p_user_id, p_before, p_after);
 end;
 $$;
 

@@ -12,6 +12,7 @@ begin
     returning w.safe_entry_id into v_safe_entry_id;
     delete from wallet_balance_snapshots where true;
     perform fold_entries(v_safe_entry_id);
+    perform audit('snapshots.rebuilt', null, null, null, null);
 end;
 $$;
 

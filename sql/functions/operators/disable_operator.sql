@@ -11,7 +11,6 @@ begin
         delete from operator_sign_ins s where s.operator_id = v_operator.id;
         delete from operator_invitations i
         where i.operator_id = v_operator.id or i.invited_by = 'operator ' || v_operator.name;
-        perform audit('operator.disabled', v_operator.name, null, null, null);
         perform announce_operator('operator.disabled', v_operator.name);
     end if;
     return describe_operator(v_operator.name);

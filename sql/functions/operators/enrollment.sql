@@ -67,13 +67,13 @@ begin
         perform fail('invalid_invitation');
     end if;
 
+    perform set_config('earnest.operator', v_operator.name, true);
     update operators o
     set password_hash = enroll_operator.password_hash, totp_encrypted = enroll_operator.totp_encrypted,
         enrolled_at = clock()
     where o.id = v_operator.id;
     select * into operator, role, token, expires_at
     from earnest.finish_sign_in(v_operator.name, password_hash, totp_step);
-    perform audit('operator.enrolled', v_operator.name, null, null, null);
     perform announce_operator('operator.enrolled', v_operator.name);
 end;
 $$;

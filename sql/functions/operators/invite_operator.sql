@@ -16,6 +16,13 @@ declare
     );
     v_id integer;
 begin
+    if own_sign_in() is not null then
+        -- Whoever disables or demotes the inviter at this moment must either see this invitation or prevent it.
+        update operators o set last_totp_step = o.last_totp_step
+        where 'operator ' || o.name = v_inviter and o.role = 'admin' and o.disabled_at is null;
+        perform fail('unauthorized') where not found;
+    end if;
+
     insert into operators as o (name, role, created_at) values (v_name, checked_role(role), clock())
     on conflict on constraint uq_operators_name do update
     set role = excluded.role, password_hash = null, totp_encrypted = null, last_totp_step = 0, enrolled_at = null,
@@ -32,7 +39,9 @@ begin
     delete from operator_invitations i where i.operator_id = v_id;
     insert into operator_invitations (operator_id, invited_by, invitation_digest, expires_at)
     values (v_id, v_inviter, sha256(convert_to(invitation, 'UTF8')), invite_operator.expires_at);
-    perform audit('operator.invited', v_name, null, null, jsonb_build_object('role', role));
+    perform audit('operator.invited', v_name, null, null, jsonb_build_object(
+        'role', role, 'expires_at', rfc3339(expires_at)
+    ));
     perform announce_operator('operator.invited', v_name);
 end;
 $$;

@@ -17,7 +17,7 @@ left join earnest_private.operator_invitations i on i.operator_id = o.id;
 comment on view earnest.operators is
     'Everyone who runs the programme, or was invited to: "invited", "expired", "active" or "disabled".';
 
--- No operator posts, reports samples or claims: money that one of them moves by hand takes a second.
+-- No role posts, reports samples or claims, so that changing a balance by hand takes a correction.
 create or replace view earnest.operator_roles (role, scopes) as
 values
     ('viewer', '{read}'::text[]),

@@ -10,10 +10,6 @@ begin
         update operators o set role = v_role where o.id = v_operator.id;
         -- Only an admin invites.
         delete from operator_invitations i where i.invited_by = 'operator ' || v_operator.name;
-        perform audit(
-            'operator.changed', v_operator.name, null,
-            jsonb_build_object('role', v_operator.role), jsonb_build_object('role', v_role)
-        );
     end if;
     return describe_operator(v_operator.name);
 end;

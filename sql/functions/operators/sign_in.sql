@@ -23,7 +23,7 @@ begin
 
     select o.password_hash, sealed('operator ' || o.name, o.totp_encrypted) into password_hash, sealed_totp
     from operators o where o.name = v_name and o.disabled_at is null;
-    perform audit('operator.throttled', v_name, null, null, null) where found and v_count.tries = 5;
+    perform audit('operator.last_try', v_name, null, null, null) where found and v_count.tries = 5;
 end;
 $$;
 

@@ -12,6 +12,7 @@ begin
             retry_dead_messages.lane is null or retry_dead_messages.lane = (earnest.get_message(m.public_id)).lane
         )
     ));
+    perform audit('outbox.retried', lane, null, null, jsonb_build_object('messages', retried)) where retried > 0;
 end;
 $$;
 

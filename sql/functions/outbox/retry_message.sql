@@ -8,6 +8,9 @@ begin
     if requeue(array(select m.id from outbox_messages m where m.public_id = v_message.id)) = 0 then
         perform fail('not_retryable', id::text, v_message.status);
     end if;
+    perform audit(
+        'message.retried', id::text, null, jsonb_build_object('status', v_message.status), '{"status": "pending"}'
+    );
     return earnest.get_message(id);
 end;
 $$;
@@ -22,6 +25,5 @@ begin
     update outbox_messages m set status = 'pending', failures = 0, available_at = clock(), finished_at = null
     where m.id = any (p_ids) and m.status in ('dead', 'unknown');
     get diagnostics requeued = row_count;
-    perform audit('outbox.retried', null, null, null, jsonb_build_object('messages', requeued)) where requeued > 0;
 end;
 $$;

@@ -17,9 +17,12 @@ begin
     if not is_reward(v_reward.kind) then
         perform fail('not_a_reward', id::text, v_reward.kind::text);
     end if;
-    perform take_back(id, checked_optional_name('reason', reason));
-    perform audit_case('reward', id, c.user_id, v_reward.state::text, 'taken_back')
-    from clawbacks c where c.transaction_id = v_reward.id and v_reward.state in ('pending', 'posted');
+    if take_back(id, checked_optional_name('reason', reason)) then
+        perform audit_case(
+            'reward', t.public_id, c.user_id, case t.state when 'voided' then 'pending' else 'posted' end, 'taken_back'
+        )
+        from clawbacks c, find_transaction(v_reward.public_id) t where c.transaction_id = v_reward.id;
+    end if;
     return (select c from earnest.clawbacks c where c.id = v_reward.public_id);
 end;
 $$;
@@ -29,9 +32,9 @@ comment on function earnest.claw_back is
     'on it. It voids a reward that is pending, and may leave the user of a posted one in debt. Repeating the call '
     'changes nothing.';
 
--- Does nothing if it has been taken back before.
+-- False, having done nothing, if it has been taken back before.
 create or replace function earnest_private.take_back(p_public_id uuid, p_reason text)
-returns void
+returns boolean
 language plpgsql
 as $$
 declare
@@ -40,7 +43,7 @@ declare
 begin
     perform lock_with_referrers(v_user_id);
     if undo_rewards(array[p_public_id], p_reason) = 0 then
-        return;
+        return false;
     end if;
 
     perform undo_rewards(array_agg(r.transaction_public_id), 'its reward was taken back')
@@ -48,6 +51,7 @@ begin
     if v_reward.kind = 'task_reward' then
         perform take_back_milestones((find_task(v_reward.reason)).id, v_user_id);
     end if;
+    return true;
 end;
 $$;
 

@@ -27,6 +27,8 @@ begin
     perform pass_on_suspension(v_from.id, v_to.id);
     perform link_telegram(v_to.id, v_id);
     perform move_chat(v_from.id, v_to.id);
+    perform audit('user.telegram_id_taken', null, v_from.id, null, null);
+    perform audit('user.telegram_id_given', null, v_to.id, null, null);
     return describe_user(user_ref);
 end;
 $$;

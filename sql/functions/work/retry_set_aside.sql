@@ -25,6 +25,7 @@ begin
     select (select count(*) from arrivals) + (select count(*) from postings) + (select count(*) from updates)
         + (select count(*) from follow_ups)
     into retried;
+    perform audit('set_aside.retried', null, null, null, jsonb_build_object('rows', retried)) where retried > 0;
 end;
 $$;
 
