@@ -50,7 +50,6 @@ def _password(typed: str) -> str:
     try:
         return check_password(typed)
     except BadInput as error:
-        click.echo(f"The {error}.", err=True)
         raise click.UsageError(str(error)) from None
 
 
