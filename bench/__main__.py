@@ -6,7 +6,7 @@ import sys
 import click
 from tabulate import tabulate
 
-from bench import earning, effects, ledger, outbox
+from bench import earning, effects, ledger, outbox, withdrawals
 from bench.importing import importing
 from bench.over_http import http
 from bench.stage import Result, Stage, execute
@@ -20,10 +20,12 @@ _AGAINST_PGLEDGER = {
     "claims": earning.claims,
     "boxes": earning.boxes,
     "activations": earning.activations,
+    "withdrawals": withdrawals.withdrawals,
 }
 _COMPARISONS = _AGAINST_PGLEDGER | {
     "commissions": earning.commissions,
     "task-lists": earning.task_lists,
+    "review-queue": withdrawals.review_queue,
     "http": http,
     "import": importing,
     "outbox": outbox.against_pgqueuer,
@@ -40,7 +42,10 @@ _COMPARISONS = _AGAINST_PGLEDGER | {
 @click.option("--seconds", default=6, show_default=True, help="The length of each run.")
 @click.option("--rounds", default=5, show_default=True, help="Runs of each side; the median counts.")
 @click.option("--rows", default=5_000_000, show_default=True, help="The size of the imported file.")
-def main(names: tuple[str, ...], peer: str | None, pgqueuer: str | None, seconds: int, rounds: int, rows: int) -> None:
+@click.option("--requests", default=1_000_000, show_default=True, help="The length of the long review queue.")
+def main(
+    names: tuple[str, ...], peer: str | None, pgqueuer: str | None, seconds: int, rounds: int, rows: int, requests: int
+) -> None:
     """Measure Earnest beside its peers, in databases that it makes and drops. Exits with 1 if a target is missed."""
     lacking = [*([] if peer else _AGAINST_PGLEDGER), *([] if pgqueuer else ["outbox"])]
     if lacking and not names:
@@ -49,7 +54,13 @@ def main(names: tuple[str, ...], peer: str | None, pgqueuer: str | None, seconds
     try:
         url = peer or settings.database_url(install=False)
         stage = Stage(
-            url, str(execute(peer, "select current_database()")) if peer else None, seconds, rounds, rows, pgqueuer
+            url,
+            str(execute(peer, "select current_database()")) if peer else None,
+            seconds,
+            rounds,
+            rows,
+            requests,
+            pgqueuer,
         )
         if not execute(
             url, "select current_setting('fsync') = 'on' and current_setting('synchronous_commit') <> 'off'"

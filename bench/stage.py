@@ -49,6 +49,7 @@ class Stage:
     seconds: float
     rounds: int
     rows: int
+    requests: int
     pgqueuer: str | None
     """A Python that has it installed."""
 

@@ -3,8 +3,11 @@
 import textwrap
 from pathlib import Path
 
+import msgspec
+
 from earnest import catalog
 from earnest.sources import Sources
+from earnest_api.entrances import ENTRANCES
 from earnest_api.operation import Operation
 from earnest_api.routes import ROUTES
 
@@ -18,6 +21,11 @@ _SECTIONS = {
     "referrals": "Referrals",
     "boxes": "Mystery boxes",
     "rewards": "Clawbacks",
+    "withdrawals": "Withdrawals",
+    "payouts": "Payouts",
+    "operators": "Operators",
+    "corrections": "Corrections",
+    "audit": "Audit log",
     "moving_in": "Moving in",
     "end_users": "End users",
     "events": "Events and webhooks",
@@ -92,6 +100,11 @@ def sql_reference(conn):
     return "\n\n".join(parts) + "\n"
 
 
+def _entrance(entrance):
+    fields = [f"`{f.name}`" + ("" if f.required else "?") for f in msgspec.structs.fields(entrance.takes)]
+    return f"`POST {entrance.path}`", ", ".join(fields), " ".join(entrance.act.__doc__.split())
+
+
 def http_reference(conn):
     entries = catalog.read_entries(conn)
     rows = []
@@ -110,4 +123,8 @@ def http_reference(conn):
         "[HTTP](http.md) has the rules that all routes share. Fields go in the JSON body of a `POST` or `PUT`, and in\n"
         "the query where there is no body or it is an array. `?` marks what is optional."
     )
-    return "\n\n".join(["# HTTP routes", _NOTE, about, _table(("Route", "Scope", "Takes", "Calls"), *rows)]) + "\n"
+    parts = [
+        *("# HTTP routes", _NOTE, about, _table(("Route", "Scope", "Takes", "Calls"), *rows)),
+        *("## Routes that take no key", _table(("Route", "Takes", "Does"), *map(_entrance, ENTRANCES))),
+    ]
+    return "\n\n".join(parts) + "\n"

@@ -12,9 +12,13 @@ ROLES = ("earnest_reader", "earnest_api", "earnest_worker", "earnest_admin")
 OURS = "('earnest'::regnamespace, 'earnest_private'::regnamespace)"
 HOLD_SECRETS = {"api_keys", "sealed_values", "due_webhooks"}
 AROUND_ROUTES = {"authorize", "authorize_user", "admit_user", "recall_answer", "remember_answer"}
+BEHIND_ENTRANCES = """
+    accept_invitation read_enrollment enroll_operator begin_sign_in finish_sign_in payer_secrets record_payout_report
+"""
 WORKING = """
     errors installation steps run_step work due_webhooks claim_webhooks settle_webhooks hold_telegram_polling
     record_telegram_update claim_telegram_call settle_telegram_call offer_line_writer claim_line settle_line
+    claim_payout settle_payout
 """
 
 
@@ -22,7 +26,7 @@ def expected(role, entries):
     reading = {name for name, entry in entries.items() if not entry.writes} - HOLD_SECRETS
     return {
         "earnest_reader": reading,
-        "earnest_api": reading | {route.target for route in ROUTES} | AROUND_ROUTES,
+        "earnest_api": reading | {route.target for route in ROUTES} | AROUND_ROUTES | set(BEHIND_ENTRANCES.split()),
         "earnest_worker": set(WORKING.split()),
         "earnest_admin": set(entries),
     }[role]

@@ -27,6 +27,12 @@ NAMED_INDEXES = """
     uq_referral_status_history_public_id idx_referral_status_history_referral idx_referral_rewards_referral_status
     uq_mystery_boxes_active_slot uq_mystery_box_claims_opportunity uq_mystery_box_claims_user_idempotency
     uq_mystery_box_claims_ledger_tx idx_mystery_claims_box_user_time
+    uq_withdrawal_requests_quote uq_withdrawal_requests_user_idempotency uq_withdrawal_requests_hold_tx
+    uq_withdrawal_requests_payout_tx uq_withdrawal_requests_fee_tx uq_withdrawal_requests_refund_tx
+    idx_withdrawal_requests_queue idx_withdrawal_requests_user_day uq_payout_transactions_withdrawal
+    uq_payout_provider_events_event uq_operator_invitations_token uq_operator_invitations_enrollment
+    uq_operator_sign_ins_token uq_wallet_corrections_request_key uq_wallet_corrections_ledger_tx
+    idx_wallet_corrections_queue
 """
 
 

@@ -1,0 +1,113 @@
+"""A database that an earlier commit installed and filled, migrated to this one."""
+
+import subprocess
+from pathlib import Path
+
+import psycopg
+import pytest
+
+from api import value
+from earnest import catalog
+from earnest.installer import install
+from earnest.sources import Sources
+from servers import OWNER
+
+CHECKOUT = Path(__file__).resolve().parents[2]
+BEFORE_WITHDRAWALS = "10c26c1"
+PROGRAMME = """
+    select earnest.create_currency('USD', 2), earnest.configure(lines_per_day => 7);
+    select earnest.upsert_user('ann', 'Europe/Berlin', 4242), earnest.upsert_user('bob'), earnest.upsert_user('eve');
+    select earnest.create_webhook('shop', 'https://shop.example/hooks', '\\x0102');
+    select earnest.set_referral_policy('USD', 5, 2, 'back_end', commission_percents => '{10}');
+    select earnest.attach_referral('bob', earnest.referral_code('ann'));
+    select earnest.activate_referral('bob');
+    select earnest.create_task('hello', 'USD', 10, budget => 100);
+    select earnest.claim_task('bob', 'hello', 'first');
+    select earnest.create_box('chest', 'USD', '[{"amount": 1, "weight": 1}]', '1 day');
+    select earnest.open_box('bob', 'chest', 'first');
+    select earnest.record_opening_balance('ann', 'USD', 100, 'opening');
+    select earnest.spend('ann', 'USD', 6, 'order', pending => true), earnest.transfer('ann', 'eve', 'USD', 3, 'gift');
+    select earnest.erase_user('eve');
+    select earnest.recall_answer('upsert_user', 'again', 'a request');
+    select earnest.remember_answer('upsert_user', 'again', '{"user_ref": "ann"}');
+"""
+# These describe the software, or the present moment, and not the programme.
+OF_THE_VERSION = {"errors", "event_types", "installation", "jobs", "queues", "status", "steps", "templates"}
+
+
+@pytest.fixture(scope="module")
+def old_sources(tmp_path_factory):
+    directory = tmp_path_factory.mktemp("old")
+    try:
+        archive = subprocess.check_output(["git", "archive", BEFORE_WITHDRAWALS, "sql"], cwd=CHECKOUT)
+    except (FileNotFoundError, subprocess.CalledProcessError):
+        pytest.skip(f"the commit {BEFORE_WITHDRAWALS} is not in this checkout's git history")
+    subprocess.run(["tar", "-x"], input=archive, cwd=directory, check=True)
+    return Sources(directory / "sql")
+
+
+def read_own_views(conn):
+    views = [name for (name,) in conn.execute("select viewname from pg_views where schemaname = 'dba'")]
+    return {
+        name: sorted(conn.execute(f"select v::text from dba.{name} v")) for name in views if name not in OF_THE_VERSION
+    }
+
+
+@pytest.fixture(scope="module")
+def upgrade(server, old_sources):
+    """The upgraded database, and what a DBA's view on each of Earnest's showed before and after."""
+    with server.temporary_database() as name, psycopg.connect(server.url(name, OWNER), autocommit=True) as conn:
+        install(server.url(name, OWNER), old_sources)
+        conn.execute(PROGRAMME)
+        conn.execute("call earnest.work()")
+        conn.execute("create schema dba")
+        for entry in catalog.read_entries(conn).values():
+            if entry.kind == "view":
+                conn.execute(f"create view dba.{entry.name} as select * from earnest.{entry.name}")
+        before = read_own_views(conn)
+        assert "Applied the migration 0011_withdrawals" in install(server.url(name, OWNER))
+        yield name, before, read_own_views(conn)
+
+
+@pytest.fixture
+def db(server, upgrade):
+    with psycopg.connect(server.url(upgrade[0], OWNER)) as conn:
+        yield conn
+        conn.rollback()
+
+
+def test_a_dba_s_views_survive_and_show_what_they_did(upgrade):
+    _, before, after = upgrade
+    assert all(before[name] for name in ("settings", "referrals", "transactions", "wallet_account_balances", "outbox"))
+    assert after == before
+
+
+def test_keys_from_before_still_get_their_first_answers(db):
+    assert value(db, "select replayed from earnest.spend('ann', 'USD', 6, 'order', pending => true)")
+    assert value(db, "select replayed from earnest.claim_task('bob', 'hello', 'first')")
+    recalled = value(db, "select earnest.recall_answer('upsert_user', 'again', 'a request')")
+    assert recalled == {"user_ref": "ann", "replayed": True}
+
+
+def test_a_currency_from_before_can_be_withdrawn(db):
+    held = value(db, "select earnest.balance('ann', 'USD')")
+    db.execute("""
+        select earnest.set_withdrawal_policy('USD', fee => 1);
+        select earnest.approve_withdrawal(w.id, 1)
+        from earnest.quote_withdrawal('ann', 'USD', 20) q, earnest.request_withdrawal('ann', q.id, 'first') w;
+        select earnest.mark_payout_batch(b.batch, true) from earnest.create_payout_batch('USD') b;
+    """)
+    system = dict(db.execute("select account, balance from earnest.system_balances('USD')"))
+    assert [system[account] for account in ("withdrawing", "paid_out", "fees")] == [0, 19, 1]
+    assert value(db, "select earnest.balance('ann', 'USD')") == held - 20
+    assert db.execute("select * from earnest.reconcile()").fetchall() == []
+
+
+def test_the_upgraded_schema_is_that_of_a_new_installation(server, upgrade, empty_database_url):
+    def schema(url):
+        text = subprocess.check_output(["pg_dump", "--schema-only", "--schema=earnest*", url], text=True)
+        # Newer versions write a random key after a backslash, and grants come in the order in which they were made.
+        return sorted(line for line in text.splitlines() if not line.startswith("\\"))
+
+    install(empty_database_url)
+    assert schema(server.url(upgrade[0], OWNER)) == schema(empty_database_url)
