@@ -5,22 +5,26 @@ import json
 import time
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
 from decimal import Decimal
 from urllib.parse import quote
 from uuid import uuid4
 
 import httpx
+import pyotp
 import pytest
 from jsonschema import Draft202012Validator
 from openapi_spec_validator import validate
+from standardwebhooks import Webhook
 
 from api import refusal, serving, unique, value, worker
 from earnest.bot import Bot
 from earnest.keyring import new_key as new_encryption_key
+from earnest_api.entrances import ENTRANCES
 from earnest_api.routes import END_USER, NETWORK, ROUTES, TELEGRAM_WEBHOOK
 from foreground import eventually, free_port
 
-SCOPES = {"read", "users", "arrivals", "postings", "claims", "messages", "telegram", "reviews", "admin"}
+SCOPES = {"read", "users", "arrivals", "postings", "claims", "messages", "telegram", "reviews", "payouts", "admin"}
 BACK_END_ROUTES = [route for route in ROUTES if route.scope not in (END_USER, NETWORK)]
 BOT = Bot("42:TEST")
 NOWHERE = f"http://127.0.0.1:{free_port()}"
@@ -73,6 +77,7 @@ def sample(user, **fields):
 
 def filled(route, user="nobody", **path):
     known = {"user": user, "id": uuid4(), "currency": "PTS", "kind": "steps", "template": "start"}
+    known |= {"batch": 1, "provider": "webhook"}
     return route.path.format_map(defaultdict(lambda: "none", known | path))
 
 
@@ -115,6 +120,7 @@ def test_the_openapi_document_is_valid_and_lists_every_route(openapi):
     validate(openapi)
     listed = {(method.upper(), path) for path, methods in openapi["paths"].items() for method in methods}
     assert listed == {(route.method, route.path) for route in ROUTES} | {
+        *(("POST", entrance.path) for entrance in ENTRANCES),
         ("GET", "/healthz"),
         ("POST", TELEGRAM_WEBHOOK),
     }
@@ -130,15 +136,23 @@ def test_every_route_answers_as_openapi_describes_it(api, db, openapi):
         Draft202012Validator(schema, format_checker=Draft202012Validator.FORMAT_CHECKER).validate(instance)
         return schema
 
-    def visit(target, body=None, params=None, **path):
+    def visit(target, body=None, params=None, key=None, **path):
         route = routes[target]
         described = openapi["paths"][route.path][route.method.lower()]
         url = filled(route, **{"user": ann, "currency": "GEM", "kind": "laps", "task": "hello"} | path)
         if body:
             check(body, described["requestBody"])
-        answer = api.ok(route.method, url, body, params=params, once=unique(), key=keys[route.scope])
+        answer = api.ok(route.method, url, body, params=params, once=unique(), key=key or keys[route.scope])
         assert answer.keys() <= check(answer, described["responses"]["200"])["properties"].keys()
         visited.add(target)
+        return answer
+
+    def enter(path, body, **headers):
+        described = openapi["paths"][path]["post"]
+        check(body, described["requestBody"])
+        answer = httpx.post(api.base_url.join(path), content=json.dumps(body), headers=headers, trust_env=False).json()
+        assert answer.keys() == check(answer, described["responses"]["200"])["properties"].keys()
+        visited.add(path)
         return answer
 
     def gems(amount, **more):
@@ -230,8 +244,71 @@ def test_every_route_answers_as_openapi_describes_it(api, db, openapi):
     assert (visit("referral_summary", user=bob)["earned"], visit("my_referral_summary")["invited"]) == ("1.00", 0)
     assert visit("reject_referral", {"reason": "a farm"}, id=held["id"])["status"] == "rejected"
 
+    def enroll(role):
+        invitation = visit("invite_operator", {"operator": role, "role": role})["invitation"]
+        accepted = enter("/v1/invitations/accept", {"invitation": invitation})
+        totp = pyotp.parse_uri(accepted["totp_uri"])
+        enrollment = {"enrollment": accepted["enrollment"], "password": bob, "code": totp.now()}
+        return enter("/v1/enrollments", enrollment)["token"], totp
+
+    (asking, _), (_, totp) = enroll("reviewer"), enroll("viewer")
+    assert visit("set_operator_role", {"role": "admin"}, operator="viewer") in visit("operators")["items"]
+    second = enter("/v1/sign-in", {"operator": "viewer", "password": bob, "code": totp.at(time.time() + 30)})["token"]
+    assert visit("get_sign_in", key=second)["role"] == "admin"
+    right, wrong = (visit("request_correction", gems(n, reason="lost"), key=asking, user=bob)["id"] for n in (50, 1))
+    assert visit("get_correction", id=right) == visit("list_corrections")["items"][0]
+    assert visit("approve_correction", {"version": 1}, key=second, id=right)["transaction_id"]
+    assert visit("reject_correction", {"version": 1}, key=second, id=wrong)["status"] == "rejected"
+    assert visit("sign_out", key=second)["operator"] == "viewer"
+    assert visit("disable_operator", operator="reviewer")["state"] == "disabled"
+    assert len(visit("list_audit_log", params={"subject": right})["items"]) == 2
+
+    def withdraw(whose=""):
+        quote_id = visit(f"{whose}quote_withdrawal", gems("2"))["id"]
+        return visit(f"{whose}request_withdrawal", {"quote_id": quote_id})["id"]
+
+    db.execute("select earnest.grant_reward(%s, 'GEM', 6, %s)", [ann, unique()])
+    assert visit("set_withdrawal_policy", {"fee": "0.5"}) in visit("withdrawal_policies")["items"]
+    assert visit("withdrawal_terms") == visit("my_withdrawal_terms") != {"items": []}
+    for whose in ("", "my_"):
+        assert visit(f"{whose}forget_destination")["forgotten"] == bool(whose)
+        assert visit(f"{whose}save_destination", {"destination": "DE89 3704"}) == visit(f"{whose}get_destination")
+    assert visit("my_cancel_own_withdrawal", id=withdraw("my_"))["status"] == "cancelled"
+    assert visit("cancel_withdrawal", id=withdraw()) == visit("user_withdrawals")["items"][0]
+    assert visit("reject_withdrawal", {"version": 1}, id=withdraw())["status"] == "rejected"
+    one, other = withdraw(), withdraw()
+    for target in ("review_queue", "list_withdrawals"):
+        assert [waiting["id"] for waiting in visit(target)["items"]][-2:] == [one, other]
+    assert visit("approve_withdrawal", {"version": 1}, id=one) == visit("get_withdrawal", id=one)
+    assert visit("review_withdrawals", [{"id": other, "version": 1, "decision": "approve"}])["items"][0]["version"] == 2
+
+    batch = visit("create_payout_batch", {"currency": "GEM"})["batch"]
+    assert visit("list_payout_batches")["items"][0]["batch"] == batch
+    line = visit("payout_batch_lines", batch=batch)["items"][0]
+    assert (line["id"], line["destination"], line["payout_amount"]) == (one, "DE89 3704", "1.50")
+    as_csv = routes["payout_batch_lines_csv"]
+    download = api.call("GET", filled(as_csv, batch=batch), key=keys[as_csv.scope])
+    [media_type] = openapi["paths"][as_csv.path]["get"]["responses"]["200"]["content"]
+    assert download.headers["Content-Type"].startswith(media_type)
+    assert download.text.splitlines()[:2] == [",".join(line), ",".join(map(str, line.values()))]
+    visited.add(as_csv.name)
+    assert visit("mark_payout", {"version": line["version"], "paid": False}, id=one)["status"] == "failed"
+    assert visit("mark_payout_batch", {"paid": True}, batch=batch)["open"] == 0
+    assert [own["status"] for own in visit("my_user_withdrawals")["items"]][:2] == ["paid", "failed"]
+    assert visit("check_payouts", [{"id": one}], provider="manual")["items"][0]["needs_review"]
+    contradiction = visit("list_contradictions")["items"][-1]["id"]
+    assert visit("resolve_contradiction", {"resolution": "corrected"}, id=contradiction)["resolved_at"]
+
     secret = visit("create_webhook", {"webhook": "none", "url": NOWHERE, "event_types": []})["secret"]
     assert secret.startswith("whsec_")
+    assert visit("set_payer", {"webhook": "none"}) == visit("resume_payouts")
+    assert "none" in [provider["webhook"] for provider in visit("payout_providers")["items"]]
+    visit("set_withdrawal_policy", {"provider": "webhook", "auto_approve_below": "5"})
+    report, at = {"id": withdraw(), "status": "paid"}, datetime.now(UTC)
+    signed = {"webhook-id": "1", "webhook-timestamp": str(int(at.timestamp()))}
+    signed["webhook-signature"] = Webhook(secret).sign("1", at, json.dumps(report))
+    assert enter("/v1/payouts/callback", report, **signed) == report
+    visit("remove_withdrawal_policy")
     assert visit("rotate_webhook_secret", {"overlap_hours": 1})["secret"] not in (secret, None)
     assert visit("update_webhook", {"enabled": False})["enabled"] is False
     assert visit("record_telegram_update", {"update_id": 1})["stored"]
@@ -264,7 +341,7 @@ def test_every_route_answers_as_openapi_describes_it(api, db, openapi):
     assert visit("reconcile") == {"items": []}
     assert visit("retry_set_aside") == {"retried": 0}
     assert visit("erase_user")["erased_at"]
-    assert visited == routes.keys()
+    assert visited == routes.keys() | {entrance.path for entrance in ENTRANCES}
 
 
 def test_every_route_refuses_a_key_that_has_only_the_other_scopes(api, db):
@@ -273,13 +350,17 @@ def test_every_route_refuses_a_key_that_has_only_the_other_scopes(api, db):
         assert refusal(api.call(route.method, filled(route), key=lacking[route.scope])) == (403, "forbidden"), route
 
 
-def test_the_scope_read_reaches_no_function_that_writes(db):
+def test_the_scope_read_changes_nothing_but_its_own_sign_in(db):
     writing = {name for (name,) in db.execute("select proname from pg_proc where provolatile = 'v'")}
-    # An ad network can only be given a URL.
-    assert {route.scope for route in ROUTES if route.method == "GET" and route.target in writing} == {NETWORK}
+    # An ad network can only be given a URL, and reading a batch is noted in the audit log.
+    assert {(route.target, route.scope) for route in ROUTES if route.method == "GET" and route.target in writing} == {
+        ("record_postback", NETWORK),
+        ("payout_batch_lines", "payouts"),
+    }
     # A preview's text does not fit in a URL.
     assert {route.target for route in ROUTES if route.method != "GET"} - writing == {"preview_template"}
-    assert {route.method for route in ROUTES if route.scope == "read"} == {"GET"}
+    # A viewer has no other scope to sign out with.
+    assert [route.target for route in ROUTES if route.scope == "read" and route.method != "GET"] == ["sign_out"]
 
 
 @pytest.mark.parametrize("authorization", [b"", b"Bearer", b"Bearer wrong", b"Bearer \xff", b"Basic KEY", b"KEY"])
@@ -319,9 +400,11 @@ def test_a_transaction_names_the_role_and_the_key_that_made_it(api, db, user):
 
 
 def test_every_write_that_moves_money_needs_an_idempotency_key(api, user):
-    # A batch has a key on each item instead, and the other two move nothing.
-    writes = [route for route in ROUTES if route.scope in ("postings", "claims", "reviews") and route.method != "GET"]
-    moving = [route for route in writes if route.target not in ("grant_rewards", "start_task", "reject_proof")]
+    # A batch of grants has a key on each item instead, and a check of payouts an id. The others move nothing.
+    exempt = {"grant_rewards", "check_payouts", "start_task", "reject_proof", "reject_correction", "quote_withdrawal"}
+    exempt |= {"save_destination", "forget_destination", "resume_payouts", "resolve_contradiction"}
+    scopes = ("postings", "claims", "reviews", "payouts")
+    moving = [r for r in ROUTES if r.scope in scopes and r.method != "GET" and r.target not in exempt]
     assert {refusal(api.call("POST", filled(route), GRANT)) for route in moving} == {(400, "idempotency_key_required")}
     assert refusal(api.call("POST", "/v1/grants", [GRANT | {"user": user}])) == (422, "missing_argument")
 
@@ -660,6 +743,7 @@ def test_no_odd_value_in_any_field_or_parameter_of_any_route_fails_the_server(ap
     good = GRANT | sample(user) | {"to_user": user, "decimals": 2, "combine_sources": "sum"}
     good |= {"url": NOWHERE, "at_time": "19:00", "version": 0, "user_ref": user}
     good |= {"cooldown": "P1D", "prizes": [{"amount": 1, "weight": 1}], "freezes": 1}
+    good |= {"paid": True, "role": "viewer", "decision": "approve"}
     rule = {"arrival_kind": "steps", "min_total": 1, "amount": 1, "from_date": "2026-03-04", "to_date": "2026-03-04"}
     # These exist, so that a request gets as far as its values.
     named = dict.fromkeys(["webhook", "broadcast"], user)
@@ -699,6 +783,8 @@ def test_no_odd_value_in_any_field_or_parameter_of_any_route_fails_the_server(ap
 def test_every_paged_list_gives_each_row_once_by_its_cursor(api, db, user):
     db.execute("select earnest.set_referral_policy(min_time => '1 hour', new_for => '1 day')")
     db.execute("select earnest.create_task(%s, 'PTS', 1, verified_by => 'review')", [user])
+    db.execute("select earnest.set_withdrawal_policy('WEI'), earnest.grant_reward(%s, 'WEI', 10, %s)", [user, user])
+    withdrawal = "select w.id from earnest.quote_withdrawal(%s, 'WEI', 1) q, earnest.request_withdrawal(%s, q.id, %s) w"
     for n in range(5):
         friend = value(db, "select user_ref from earnest.upsert_user(%s)", unique())
         db.execute("select earnest.attach_referral(%s, earnest.referral_code(%s))", [friend, user])
@@ -711,6 +797,10 @@ def test_every_paged_list_gives_each_row_once_by_its_cursor(api, db, user):
         for pending in (False, True):
             api.ok("POST", f"/v1/users/{user}/grants", GRANT | {"pending": pending, "reason": user}, once=unique())
         api.ok("POST", "/v1/arrivals", [sample(user, ref=f"{n} & é")])
+        reviewed, _ = (value(db, withdrawal, user, user, unique()) for _ in range(2))
+        db.execute("select earnest.approve_withdrawal(%s, 1), earnest.create_payout_batch('WEI')", [reviewed])
+        db.execute("select earnest.request_correction(%s, 'PTS', 1, 'lost', %s)", [user, unique()])
+        api.ok("POST", "/v1/payout-providers/manual/check", [{"id": str(uuid4())}])
     posted = "select count(*) >= 5 from earnest.posting_feed()"
     eventually(lambda: db.execute("select earnest.run_step('balance-snapshots')") and value(db, posted), 10)
 

@@ -14,6 +14,7 @@ import pytest
 
 from api import refusal, serving, unique, value
 from earnest.bot import Bot
+from earnest.keyring import new_key
 from earnest_api.routes import END_USER, NETWORK, ROUTES, TELEGRAM_WEBHOOK
 from foreground import eventually, free_port
 from races import overlap
@@ -62,7 +63,8 @@ def database_url(server, template):
 @pytest.fixture(scope="module")
 def api(database_url):
     bot = {"EARNEST_TELEGRAM_TOKEN": "42:TEST", "EARNEST_TELEGRAM_API_URL": f"http://127.0.0.1:{free_port()}"}
-    with serving(database_url, EARNEST_CORS_ORIGINS=f"https://other.example, {ORIGIN}/", **bot) as api:
+    origins = f"https://other.example, {ORIGIN}/"
+    with serving(database_url, EARNEST_CORS_ORIGINS=origins, EARNEST_ENCRYPTION_KEYS=new_key(), **bot) as api:
         yield api
 
 
@@ -177,9 +179,15 @@ def test_bad_init_data_is_refused_and_creates_nobody(api, db, case):
 @pytest.mark.parametrize("route", OWN_ROUTES, ids=lambda route: route.name)
 def test_any_first_request_creates_its_user_with_their_referrer(api, db, user, route):
     id, init_data = new_account(code_of(db, user), language_code="pt-BR")
-    body = {"code": code_of(db, user)} if route.target == "attach_referral" else None
-    response = from_mini_app(api, init_data, route.method, filled(route, None), body)
-    assert response.status_code == (404 if route.target == "own_attempt" else 200)
+    body, status = {
+        "attach_referral": ({"code": code_of(db, user)}, 200),
+        "save_destination": ({"destination": "DE89 3704"}, 200),
+        "quote_withdrawal": ({"currency": "PTS", "amount": 1}, 409),
+        "request_withdrawal": ({"quote_id": str(uuid4())}, 404),
+        "cancel_own_withdrawal": (None, 404),
+        "own_attempt": (None, 404),
+    }.get(route.target, (None, 200))
+    assert from_mini_app(api, init_data, route.method, filled(route, None), body).status_code == status
     assert referrer_of(db, f"telegram:{id}") == user
     created = api.ok("GET", f"/v1/users/telegram:{id}")
     assert (created["telegram_id"], created["language"]) == (id, "pt-br")
@@ -275,11 +283,12 @@ def test_an_end_user_can_use_no_route_of_the_back_end(api, user, token):
         assert refusal(from_mini_app(api, init_data, method, path)) == (401, "unauthorized"), path
 
 
-def test_an_end_user_s_only_writes_are_preferences_and_ways_to_earn():
+def test_an_end_user_s_only_writes_are_preferences_earning_and_withdrawing():
     assert [route for route in ROUTES if route.path.split("/")[2] == "me"] == OWN_ROUTES
     assert {route.target for route in OWN_ROUTES if route.method != "GET"} == {
         *("set_preferences", "claim_open_task", "start_open_task", "open_box"),
         *("referral_code", "rotate_referral_code", "attach_referral"),
+        *("save_destination", "forget_destination", "quote_withdrawal", "request_withdrawal", "cancel_own_withdrawal"),
     }
 
 
