@@ -244,23 +244,23 @@ def test_every_route_answers_as_openapi_describes_it(api, db, openapi):
     assert (visit("referral_summary", user=bob)["earned"], visit("my_referral_summary")["invited"]) == ("1.00", 0)
     assert visit("reject_referral", {"reason": "a farm"}, id=held["id"])["status"] == "rejected"
 
-    def enroll(role):
-        invitation = visit("invite_operator", {"operator": role, "role": role})["invitation"]
+    def enroll(invitation):
         accepted = enter("/v1/invitations/accept", {"invitation": invitation})
         totp = pyotp.parse_uri(accepted["totp_uri"])
         enrollment = {"enrollment": accepted["enrollment"], "password": bob, "code": totp.now()}
         return enter("/v1/enrollments", enrollment)["token"], totp
 
-    (asking, _), (_, totp) = enroll("reviewer"), enroll("viewer")
-    assert visit("set_operator_role", {"role": "admin"}, operator="viewer") in visit("operators")["items"]
-    second = enter("/v1/sign-in", {"operator": "viewer", "password": bob, "code": totp.at(time.time() + 30)})["token"]
-    assert visit("get_sign_in", key=second)["role"] == "admin"
-    right, wrong = (visit("request_correction", gems(n, reason="lost"), key=asking, user=bob)["id"] for n in (50, 1))
+    first, _ = enroll(value(db, "select invitation from earnest.invite_operator('first', 'admin')"))
+    _, totp = enroll(visit("invite_operator", {"operator": "second", "role": "viewer"}, key=first)["invitation"])
+    assert visit("set_operator_role", {"role": "reviewer"}, key=first, operator="second") in visit("operators")["items"]
+    second = enter("/v1/sign-in", {"operator": "second", "password": bob, "code": totp.at(time.time() + 30)})["token"]
+    assert visit("get_sign_in", key=second)["role"] == "reviewer"
+    right, wrong = (visit("request_correction", gems(n, reason="lost"), key=first, user=bob)["id"] for n in (50, 1))
     assert visit("get_correction", id=right) == visit("list_corrections")["items"][0]
     assert visit("approve_correction", {"version": 1}, key=second, id=right)["transaction_id"]
     assert visit("reject_correction", {"version": 1}, key=second, id=wrong)["status"] == "rejected"
-    assert visit("sign_out", key=second)["operator"] == "viewer"
-    assert visit("disable_operator", operator="reviewer")["state"] == "disabled"
+    assert visit("sign_out", key=second)["operator"] == "second"
+    assert visit("disable_operator", key=first, operator="second")["state"] == "disabled"
     assert len(visit("list_audit_log", params={"subject": right})["items"]) == 2
 
     def withdraw(whose=""):
@@ -777,6 +777,7 @@ def test_no_odd_value_in_any_field_or_parameter_of_any_route_fails_the_server(ap
             if response.status_code >= 500:
                 failed.append((route.target, str(request)[:200]))
     db.execute("select earnest.delete_webhook(webhook) from earnest.webhooks")
+    db.execute("select earnest.configure(hold_payouts => false)")
     assert failed == []
 
 

@@ -26,6 +26,8 @@ COMMANDS = [
     "webhooks",
     "telegram",
     "encryption",
+    "operators",
+    "payouts",
 ]
 
 

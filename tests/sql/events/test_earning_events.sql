@@ -67,8 +67,8 @@ select is(pg_temp.news(),
     'a rejected referral');
 
 select set_eq($$ select payload ->> 'type' from earnest_private.outbox_messages $$,
-    $$ select type from event_types where type !~ '^(transaction|arrival|telegram)\.' $$,
-    'these are all the types there are, but for those of test_events.sql');
+    $$ select type from event_types where type ~ '^(task|streak|referral|box|reward)\.' $$,
+    'these are all the types that earning has');
 
 do $$ begin perform erase_user('ada'); end $$;
 select is_empty($$ select from earnest_private.outbox_messages where payload::text like '%"ada"%' $$,

@@ -68,7 +68,8 @@ select earnest.configure(hold_effects => true), tests.set_clock('2026-06-11T02:0
 select is((earnest.grant_reward('ada', 'PTS', 4, 'held')).state, 'posted', 'money moves while effects are held');
 select is_empty('select 1 from earnest.due_webhooks()', 'but no endpoint is due');
 select is(tests.claim_webhooks('shop', 'f'), '{}', 'and no message can be claimed');
-select is((select ok from earnest.status where item = 'hold'), false, 'the status points the hold out');
+select is((select ok from earnest.status where (section, item) = ('effects', 'hold')), false,
+    'the status points the hold out');
 select ok((earnest.configure(lines_per_day => 5)).hold_effects, 'changing another setting keeps the hold');
 select earnest.configure(hold_effects => false);
 select is(tests.answer_webhooks('shop', 200), 3, 'when it is lifted, all that waited goes out');

@@ -75,7 +75,38 @@ begin
         insert into said select jsonb_build_object('text', t)
         from unnest(bot_tap(1, 'earnest:box:' || (select max(id) from earnest_private.mystery_boxes))) t;
     end loop;
-    perform pg_temp.ask('/box', '/history', '/stop');
+    perform pg_temp.ask('/box', '/history');
+end $$;
+create function pg_temp.tap(p_action text, p_id uuid) returns void language sql as $$
+    insert into said select jsonb_build_object('text', t)
+    from unnest(bot_tap(1, concat_ws(':', 'earnest', p_action, p_id))) t;
+$$;
+do $$
+declare
+    v_quote uuid;
+    v_id uuid;
+begin
+    perform grant_reward('ann', 'pts', 100, 'more'), set_withdrawal_policy('pts', min_account_age => '1 day');
+    perform pg_temp.ask('/help', '/withdraw', '/withdraw 5', '/payto', '/payto unsealed');
+    perform set_withdrawal_policy('pts', 2, 1000, clear => '{min_account_age}');
+    perform pg_temp.ask('/withdraw 1', '/withdraw 2.5', '/withdraw 5', '/withdraw 999', '/withdraw 1001');
+    perform save_destination('ann', jsonb_build_object(
+        'id', gen_random_uuid(), 'masked', '…1', 'hash', repeat('0', 64), 'encrypted', '00'
+    ));
+    perform pg_temp.ask('/payto', '/withdraw 5'), pg_temp.tap('withdraw', gen_random_uuid());
+
+    v_quote := (quote_withdrawal('ann', 'pts', 5)).id;
+    perform pg_temp.tap('withdraw', v_quote), pg_temp.tap('withdraw', v_quote), pg_temp.ask('/withdraw');
+    perform pg_temp.tap('cancel', id) from review_queue();
+    perform pg_temp.tap('cancel', gen_random_uuid());
+    v_id := (request_withdrawal('ann', (quote_withdrawal('ann', 'pts', 5)).id, 'rejected')).id;
+    perform reject_withdrawal(v_id, 1);
+    for n in 0..1 loop
+        v_id := (request_withdrawal('ann', (quote_withdrawal('ann', 'pts', 5)).id, n::text)).id;
+        perform approve_withdrawal(v_id, 1), pg_temp.tap('cancel', v_id), pg_temp.ask('/withdraw');
+        perform mark_payout_batch((create_payout_batch('pts')).batch, paid => n = 1);
+    end loop;
+    perform pg_temp.ask('/history', '/stop');
 end $$;
 select set_eq(
     $$select word from said, jsonb_path_query(call, 'strict $.**.text') t,

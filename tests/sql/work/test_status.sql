@@ -3,8 +3,8 @@ select * from no_plan();
 
 select is_empty('select * from earnest.status where ok is not true', 'a new installation needs no attention');
 select set_eq('select section from earnest.status',
-    array['version', 'functions', 'queue', 'set aside', 'effects', 'job'],
-    'the status covers versions, edits, queues, rows set aside, effects and jobs');
+    array['version', 'functions', 'queue', 'set aside', 'effects', 'payouts', 'job'],
+    'the status covers versions, edits, queues, rows set aside, effects, payouts and jobs');
 select bag_eq($$ select item from earnest.status where section = 'job' $$,
     'select name from earnest.steps where every is not null', 'each job has a line');
 select bag_eq('table earnest.queues',
