@@ -1,5 +1,6 @@
 """The API over HTTP. The tests share one process and one database, so each makes its own users and keys."""
 
+import csv
 import http.client
 import json
 import time
@@ -290,7 +291,7 @@ def test_every_route_answers_as_openapi_describes_it(api, db, openapi):
     download = api.call("GET", filled(as_csv, batch=batch), key=keys[as_csv.scope])
     [media_type] = openapi["paths"][as_csv.path]["get"]["responses"]["200"]["content"]
     assert download.headers["Content-Type"].startswith(media_type)
-    assert download.text.splitlines()[:2] == [",".join(line), ",".join(map(str, line.values()))]
+    assert next(csv.DictReader(download.text.splitlines())) == {name: str(cell) for name, cell in line.items()}
     visited.add(as_csv.name)
     assert visit("mark_payout", {"version": line["version"], "paid": False}, id=one)["status"] == "failed"
     assert visit("mark_payout_batch", {"paid": True}, batch=batch)["open"] == 0
