@@ -338,7 +338,8 @@ def test_every_route_answers_as_openapi_describes_it(api, db, openapi):
     for target in ("event_types", "webhooks", "templates", "template_history", "reminders", "list_broadcasts"):
         assert visit(target)["items"]
     assert visit("stop_reminder")["stopped_at"]
-    assert visit("delete_webhook") == {"discarded": 0}
+    undelivered = value(db, "select count(*) from earnest.outbox where lane like 'webhook:%'")
+    assert visit("delete_webhook") == {"discarded": undelivered}
     assert visit("reconcile") == {"items": []}
     assert visit("retry_set_aside") == {"retried": 0}
     assert visit("erase_user")["erased_at"]
