@@ -2,7 +2,8 @@
 
 import logging
 import re
-from typing import Any
+import unicodedata
+from typing import Any, cast
 from uuid import uuid4
 
 import msgspec
@@ -11,7 +12,9 @@ from earnest.errors import BadInput, NotConfigured
 from earnest.keyring import KeyRing
 
 CONTEXT = "destination "
-_PAYTO = re.compile(r"(/payto(?:@\w+)?)\s+(\S.*)", re.IGNORECASE | re.DOTALL)
+_PAYTO = re.compile(r"\s*(/payto(?:@\w+)?)\s+(\S.*)", re.IGNORECASE | re.DOTALL)
+_PAYTO_IN_JSON = re.compile(rb'/payto(?:[^"\\]|\\.)*+', re.IGNORECASE | re.DOTALL)
+_EXCERPTS = ("entities", "caption_entities", "link_preview_options", "quote")
 
 _log = logging.getLogger("earnest")
 
@@ -39,35 +42,42 @@ def mask(text: str) -> str:
 
 def keyed_hash(ring: KeyRing, text: str) -> bytes:
     """The same however one account is spaced, grouped or capitalized."""
-    return ring.keyed_hash(re.sub(r"[\s()+-]", "", text).casefold())
+    return ring.keyed_hash(re.sub(r"[\s()+\u2010-\u2015-]", "", unicodedata.normalize("NFKC", text)).casefold())
 
 
 def seal_update(update: bytes) -> bytes:
-    """A Telegram update, with what follows /payto encrypted. The text is dropped even where that fails."""
-    if b"payto" not in update.lower():
-        return update
+    """A Telegram update, without what follows /payto. Where that is a user's command to the bot, it is encrypted."""
     try:
         document = msgspec.json.decode(update, type=dict[str, Any])
+        _seal_command(document.get("message"))
+        return msgspec.json.encode(document) if _withhold(document) else update
     except (msgspec.DecodeError, UnicodeError, RecursionError):
-        # The database says what is wrong with it.
-        return update
-    sealed = [_seal_message(document.get(field)) for field in ("message", "edited_message")]
-    return msgspec.json.encode(document) if any(sealed) else update
+        # The database may still take it, or quote it in its log as it says what is wrong.
+        return _PAYTO_IN_JSON.sub("/payto …".encode(), update)
 
 
-def _seal_message(message: object) -> bool:
-    if not isinstance(message, dict):
+def _seal_command(message: object) -> None:
+    match message:
+        case {"chat": {"type": "private"}, "text": str(text)} if command := _PAYTO.fullmatch(text):
+            try:
+                cast(dict[str, Any], message)["sealed_destination"] = seal(command[2])
+            except NotConfigured as error:
+                _log.error("A destination was not saved: %s", error)
+            except BadInput:
+                pass
+
+
+def _withhold(node: object) -> bool:
+    """Whether it found any. A message comes again inside those that edit, pin or answer it."""
+    if isinstance(node, list):
+        return sum(map(_withhold, node)) > 0
+    if not isinstance(node, dict):
         return False
-    quoted = _seal_message(message.get("reply_to_message"))
-    if not (command := _PAYTO.fullmatch(str(message.get("text")))):
-        return quoted
-    message["text"] = f"{command[1]} …"
-    for field in ("entities", "link_preview_options"):
-        message.pop(field, None)
-    try:
-        message["sealed_destination"] = seal(command[2])
-    except NotConfigured as error:
-        _log.error("A destination was not saved: %s", error)
-    except BadInput:
-        pass
-    return True
+    found = _withhold(list(node.values()))
+    for field in ("text", "caption"):
+        if isinstance(node.get(field), str) and (command := _PAYTO.fullmatch(node[field])):
+            node[field], found = f"{command[1]} …", True
+    if found:
+        for field in _EXCERPTS:
+            node.pop(field, None)
+    return found

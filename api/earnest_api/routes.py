@@ -254,7 +254,7 @@ _EVENTS = (
 
 _MESSAGES = (
     Route("POST", "/v1/users/{user}/messages", "send_message", "messages"),
-    Route("POST", "/v1/telegram/updates", "record_telegram_update", "telegram", whole_body=True),
+    Route("POST", "/v1/telegram/updates", "record_telegram_update", "telegram", whole_body=True, forgets=True),
     Route("GET", "/v1/messages/{id}", "get_message", "read"),
     Route("POST", "/v1/messages/{id}/retry", "retry_message", "admin"),
     Route("POST", "/v1/outbox/discard", "discard_messages", "admin"),

@@ -48,6 +48,14 @@ begin
             update arrival_reactions r set line_encrypted = encrypted
             where r.id = as_uuid(v_name) and r.line_encrypted = v_old;
         when 'destination' then
+            -- Those that share a hash change it together, or a rotation under way would hide that they do.
+            update payout_destinations d set keyed_hash = reseal.keyed_hash
+            where d.id = any (array(
+                select other.id from payout_destinations own
+                join payout_destinations other on other.keyed_hash = own.keyed_hash and other.id <> own.id
+                where own.id = as_uuid(v_name) and own.encrypted = v_old and own.keyed_hash <> reseal.keyed_hash
+                for no key update of other skip locked
+            ));
             update payout_destinations d set encrypted = reseal.encrypted, keyed_hash = reseal.keyed_hash
             where d.id = as_uuid(v_name) and d.encrypted = v_old;
         else

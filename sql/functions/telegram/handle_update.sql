@@ -51,7 +51,9 @@ begin
     -- The app may have a welcome of its own, and only it can read a deep link's payload.
     if not v_is_ours or v_command = 'start' then
         perform emit_event('telegram.update', v_key, v_user.id, jsonb_build_object(
-            'bot_id', p_update.bot_id, 'user_ref', v_user.user_ref, 'update', p_update.body
+            'bot_id', p_update.bot_id, 'user_ref', v_user.user_ref,
+            'update', case when v_message is null then p_update.body
+                else p_update.body #- '{message,sealed_destination}' end
         ), case when v_user.id is null then stranger_id(p_update.sender_id) end);
     end if;
 end;

@@ -17,7 +17,7 @@ language plpgsql
 as $$
 declare
     -- No comma: "1,000" is a thousand to some, and one to others.
-    v_words text[] := regexp_match(p_argument collate "C", '^(\d{1,38}(?:\.\d{1,30})?)(?:\s+(\S.*?))?\s*$');
+    v_words text[] := regexp_match(p_argument collate "C", '^(\d{1,38}(?:\.\d{1,30})?)(?:\s+(\S(?:.*\S)?))?\s*$');
     v_currencies text[] := array(
         select p.currency from withdrawal_policies p
         where v_words[2] is null or lower(p.currency) = lower(v_words[2] collate "C")
@@ -100,8 +100,10 @@ returns text
 language sql stable
 as $$
     select render(case split_part(p_message, ':', 1)
+        when 'invalid_amount' then 'withdraw_too_little'
         when 'below_minimum' then 'withdraw_too_little'
         when 'insufficient_funds' then 'withdraw_too_much'
+        when 'limit_exceeded' then 'withdraw_too_much'
         when 'daily_limit_reached' then 'withdraw_over_limit'
         when 'above_daily_cap' then 'withdraw_over_limit'
         when 'account_too_new' then 'withdraw_too_new'

@@ -101,7 +101,7 @@ values
     ('withdrawal_failed', true, '{amount,currency,reason}',
         'Your withdrawal could not be paid, and {amount} {currency} is back in your balance.'),
     ('payto', true, '{destination}', 'Your saved destination is {destination}. To change it, send /payto and another.'),
-    ('payto_empty', false, '{}', 'Send /payto and the account or address where you want to be paid.'),
+    ('payto_empty', false, '{}', 'Send /payto and, in the same message, where you want to be paid.'),
     ('payto_refused', true, '{}', 'That could not be saved. Send /payto and one line of at most 255 characters.'),
     ('destination_saved', true, '{destination}', 'Your withdrawals now go to {destination}.'),
     ('history', true, '{lines}', E'<b>Recent activity</b>\n{lines}'),

@@ -48,7 +48,11 @@ begin
     where w.user_id = any (p_user.former_ids || p_user.id) and w.day_ends_at > v_starts_at;
 
     if ends_at is null or ends_at <= p_now then
-        ends_at := midnight(v_today + case when ends_at is null then 1 else 2 end, v_zone);
+        ends_at := greatest(
+            midnight(v_today + case when ends_at is null then 1 else 2 end, v_zone),
+            -- The zone may have changed before the day's first request.
+            day_starts_at(p_user, local_day(p_user, p_now) + 1)
+        );
     end if;
 end;
 $$;

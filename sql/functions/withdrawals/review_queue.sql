@@ -67,7 +67,7 @@ begin
             )
         ) order by s.amount desc, s.kind, s.reason), '[]')
         from (
-            select t.kind, t.reason, t.from_account_id as sender, count(*), sum(e.amount) as amount
+            select t.kind, t.reason, t.from_account_id as sender, count(*), sum(e.amount - r.amount) as amount
             from (
                 select e.transaction_id, e.amount from ledger_entries e
                 where e.account_id = v_account_id and e.created_at <= w.requested_at
@@ -75,7 +75,11 @@ begin
                 limit 1000
             ) e
             cross join lateral (select * from ledger_transactions t where t.id = e.transaction_id limit 1) t
-            where e.amount > 0 and t.state = 'posted' and t.original_id is null
+            cross join lateral (
+                select coalesce(sum(r.amount), 0) as amount from ledger_transactions r
+                where r.original_id = t.id and r.kind = 'refund' and r.state = 'posted'
+            ) r
+            where e.amount > r.amount and t.state = 'posted' and t.original_id is null
             group by 1, 2, 3
             order by amount desc
             limit 20

@@ -40,6 +40,19 @@ where ((l.kind, l.amount, l.currency, l.route) = (t.kind, t.amount, t.currency, 
     is not true
 
 union all
+select 'wrong_withdrawal', 'withdrawal ' || w.public_id,
+    format('it pays %s %s, and its amount, fee and rate come to %s', w.payout_amount, w.asset, e.exact)
+from earnest_private.withdrawal_requests w
+cross join lateral (select (w.amount - w.fee) * w.rate as exact) e
+where w.payout_amount <> trunc(e.exact, scale(w.payout_amount))
+
+union all
+select 'lost_destination', 'withdrawal ' || w.public_id, 'its destination is missing, or is another user''s'
+from earnest_private.withdrawal_requests w
+left join earnest_private.payout_destinations d on d.id = w.destination_id and d.user_id = w.user_id
+where w.destination_id is not null and d.id is null
+
+union all
 select 'wrong_payout', 'withdrawal ' || w.public_id,
     format('it is %s, and its payout is %s', w.status, coalesce(p.status::text, 'missing'))
 from earnest_private.withdrawal_requests w

@@ -95,13 +95,13 @@ begin
 end;
 $$;
 
--- The caller holds the user. Their withdrawals stay, without where they went.
+-- The caller holds the user. Their withdrawals stay, without where they went or what was written about them.
 create or replace function earnest_private.erase_destinations(p_user_id bigint)
 returns void
 language sql
 as $$
-    update withdrawal_requests w set telegram_id = null, destination_id = null, destination = null
-    where w.user_id = p_user_id and w.destination is not null;
+    update withdrawal_requests w set telegram_id = null, destination_id = null, destination = null, reason = null
+    where w.user_id = p_user_id and coalesce(w.destination, w.reason) is not null;
     delete from withdrawal_quotes q where q.user_id = p_user_id and q.destination is not null;
     delete from payout_destinations d where d.user_id = p_user_id and d.replaced_at is null;
     delete from payout_destinations d where d.user_id = p_user_id and d.replaced_at is not null;
