@@ -43,10 +43,14 @@ select is(verdict($$quote_withdrawal('ann', 'PTS', 10)$$), 'ok', 'age counts fro
 select is(opens_at, null, 'and then there is nothing to wait for') from withdrawal_terms('ann');
 
 -- Automatic approval
-select set_withdrawal_policy('PTS', auto_approve_below => 50);
+select set_withdrawal_policy('PTS', auto_approve_below => 50), subscribe('app');
 select is((w.status, w.reviewer, w.decided_at), ('approved'::text, null::text, '2026-06-10T12:00Z'::timestamptz),
     'below the amount, nobody reviews') from new_withdrawal('ann', 49.99) w;
 select is((new_withdrawal('ann', 50)).status, 'pending', 'at the amount, somebody does');
+select create_payout_batch('PTS'), mark_payout(id, 2, true) from list_withdrawals('approved');
+select is(array(select e ->> 'type' from received('app') e where e #>> '{data,amount}' = '49.99'
+        and e ->> 'type' ^@ 'withdrawal.'),
+    '{withdrawal.requested, withdrawal.approved, withdrawal.sent, withdrawal.paid}', 'the app hears of every step');
 
 -- Removal
 create temporary table quoted as select * from quote_withdrawal('ann', 'PTS', 10);
