@@ -250,7 +250,7 @@ def payouts() -> None:
 
 
 @payouts.command("export")
-@click.argument("batch", type=int)
+@click.argument("batch", type=click.IntRange(1, 2**31 - 1))
 def export_payouts(batch: int) -> None:
     """Print a batch as CSV, with its destinations in full."""
     from earnest.csv_export import as_csv
@@ -276,11 +276,14 @@ def check_payouts() -> None:
     if not (provider := CryptoPay.configured()):
         raise click.ClickException("EARNEST_CRYPTO_PAY_TOKEN is not set.")
     checked, findings = 0, []
-    for page in provider.paid():
-        checked += len(page)
-        findings += query("select * from earnest.check_payouts(%s::jsonb, 'crypto_pay')", json.dumps(page))
-    if findings:
-        print_table(findings)
+    try:
+        for page in provider.paid():
+            checked += len(page)
+            findings += query("select * from earnest.check_payouts(%s::jsonb, 'crypto_pay')", json.dumps(page))
+    finally:
+        # What an earlier page has settled, no later check would list.
+        if findings:
+            print_table(findings)
     click.echo(f"Transfers checked: {checked:,}. Not known here: {len(findings):,}.", err=True)
     sys.exit(any(finding["needs_review"] for finding in findings))
 

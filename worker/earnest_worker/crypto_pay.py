@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from decimal import Decimal
-from typing import Annotated, Any, Self, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 import aiohttp
 import msgspec
@@ -30,6 +30,7 @@ class _Transfer(msgspec.Struct):
     user_id: int
     asset: _Word
     amount: Decimal
+    status: Literal["completed"]
     spend_id: str | None = None
 
     def __post_init__(self) -> None:
@@ -56,7 +57,7 @@ class _Error(msgspec.Struct):
 
 class _Answer(msgspec.Struct):
     ok: bool
-    result: Any = None
+    result: msgspec.Raw = msgspec.Raw(b"null")
     error: _Error | None = None
 
 
@@ -106,7 +107,7 @@ class CryptoPay:
             async with new_client() as client:
                 return await self._post(client, "getTransfers", {"offset": offset, "count": _PAGE})
 
-        offset = 0
+        offset, seen = 0, set[int]()
         while True:
             found, error = _read(asyncio.run(page(offset)), _Transfers)
             if found is None:
@@ -117,8 +118,11 @@ class CryptoPay:
             yield [
                 transfer.report() | {"id": transfer.spend_id}
                 for transfer in found.items
-                if transfer.spend_id is None or _OUR_ID.fullmatch(transfer.spend_id)
+                if transfer.transfer_id not in seen
+                and (transfer.spend_id is None or _OUR_ID.fullmatch(transfer.spend_id))
             ]
+            # A transfer made meanwhile shifts the pages.
+            seen.update(transfer.transfer_id for transfer in found.items)
 
     async def _post(self, client: aiohttp.ClientSession, method: str, parameters: dict[str, Any]) -> Reply:
         url, headers = f"{self.api_url}/api/{method}", {"Crypto-Pay-API-Token": self.token}
@@ -130,7 +134,7 @@ def _read(reply: Reply, result: type[Result]) -> tuple[Result | None, str | None
     try:
         answer = msgspec.json.decode(reply.body, type=_Answer)
         if answer.ok:
-            return msgspec.convert(answer.result, result, strict=False), None
+            return msgspec.json.decode(answer.result, type=result, strict=False), None
         if answer.error:
             return None, answer.error.name
     except (msgspec.DecodeError, msgspec.ValidationError, UnicodeError, RecursionError):

@@ -24,6 +24,10 @@ class _Verdict(_Status):
     reference: _Line | int | None = None
     reason: _Line | None = None
 
+    def __post_init__(self) -> None:
+        if len(str(self.reference)) > 255:
+            raise ValueError("the reference is too long")
+
 
 @dataclass(frozen=True)
 class Payer:

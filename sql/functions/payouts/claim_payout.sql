@@ -17,7 +17,8 @@ as $$
     select message_id('payout:' || w.provider, w.public_id::text);
 $$;
 
--- Taking the token away also silences a call that is under way, unless it reports an outcome.
+-- Taking the token away silences a call that is under way, unless it reports an outcome. Its lease stays, so that
+-- mark_payout() still waits for it.
 create or replace function earnest_private.stop_calling(w earnest_private.withdrawal_requests, p_reason text)
 returns void
 language plpgsql
@@ -26,7 +27,7 @@ declare
     v_id uuid := payout_message_id(w);
 begin
     update outbox_messages m
-    set status = 'dropped', drop_reason = p_reason, finished_at = clock(), attempt_token = null, locked_until = null
+    set status = 'dropped', drop_reason = p_reason, finished_at = clock(), attempt_token = null
     where m.public_id = v_id and m.status not in ('delivered', 'dropped');
 end;
 $$;
@@ -53,7 +54,7 @@ begin
         continue when not found;
 
         if v_message.attempt_token is not null then
-            perform mark_unknown(w), settle_abandoned(v_message.id, v_message.attempt_token, p_repeatable => true);
+            perform mark_unanswered(w), settle_abandoned(v_message.id, v_message.attempt_token, p_repeatable => true);
             continue when (select m.status <> 'pending' from outbox_messages m where m.id = v_message.id);
         end if;
         w := find_withdrawal(w.public_id);
@@ -120,11 +121,12 @@ returns boolean
 language plpgsql
 as $$
 declare
-    v_obstacle text := (select o.obstacle from payout_obstacles o where o.withdrawal_id = w.id);
+    v_obstacle text := payout_obstacle(w.id);
 begin
     if v_obstacle is null and w.status = 'approved' then
-        -- Keeps set_payer() from changing the payer unaware of this call.
-        perform from payout_providers p where p.provider = w.provider and w.provider = 'webhook' for share;
+        -- Keeps set_payer() from changing the payer unaware of this call. A lock alone would not stop an old snapshot.
+        update payout_providers p set paused_reason = p.paused_reason
+        where p.provider = w.provider and w.provider = 'webhook';
         if count_payouts(w.currency, w.amount) then
             perform mark_sent(w, null);
         else
@@ -134,7 +136,8 @@ begin
 
     if v_obstacle is null then
         -- Set before the call, so that it holds if the worker never reports. A payer answers a repeat instead.
-        update payout_transactions p set needs_look_up = w.provider = 'crypto_pay' where p.withdrawal_id = w.id;
+        update payout_transactions p set needs_look_up = w.provider = 'crypto_pay', refusal = null
+        where p.withdrawal_id = w.id;
         return true;
     end if;
     update outbox_messages m

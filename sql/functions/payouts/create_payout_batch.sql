@@ -22,8 +22,7 @@ begin
 
     v_ids := array(
         select r.id from withdrawal_requests r
-        where r.status = 'approved' and r.provider = 'manual' and r.currency = v_code
-            and (select o.obstacle from payout_obstacles o where o.withdrawal_id = r.id) is null
+        where r.status = 'approved' and r.provider = 'manual' and r.currency = v_code and payout_obstacle(r.id) is null
         order by r.requested_at, r.id
         limit v_size
     );
@@ -32,14 +31,8 @@ begin
     v_room := (select r.room from payout_room r where r.currency = v_code);
 
     -- Asked again, now that the users and the cap are locked.
-    for w in
-        select r.* from withdrawal_requests r join payout_obstacles o on o.withdrawal_id = r.id
-        where r.id = any (v_ids) and o.obstacle is null and r.finished_at is null
-        order by r.requested_at, r.id
-    loop
-        if v_total + w.amount > v_room then
-            perform announce_cap(v_code);
-        elsif w.status = 'approved' then
+    for w in select r.* from withdrawal_requests r where r.id = any (v_ids) order by r.requested_at, r.id loop
+        if w.status = 'approved' and payout_obstacle(w.id) is null and (v_total + w.amount > v_room) is not true then
             v_total := v_total + w.amount;
             perform mark_sent(w, v_number);
         end if;
@@ -47,6 +40,10 @@ begin
     if v_total = 0 or not count_payouts(v_code, v_total) then
         perform fail('nothing_to_pay', v_code);
     end if;
+    perform announce_cap(v_code) where v_room is not null and exists (
+        select from withdrawal_requests r
+        where r.status = 'approved' and r.provider = 'manual' and r.currency = v_code and r.amount > v_room - v_total
+    );
 
     perform audit('payout_batch.created', v_number::text, null, null, jsonb_build_object(
         'currency', v_code, 'amount', v_total::text

@@ -44,9 +44,9 @@ as $$
     update outbox_messages m set available_at = clock()
     where m.id in (
         select d.id from outbox_messages d
-        join withdrawal_requests w on w.id = d.subject_id
         where d.status = 'pending' and d.lane in ('payout:crypto_pay', 'payout:webhook') and d.available_at > clock()
-            and w.currency = p_currency and w.status = 'approved'
-        for update of d skip locked
+            and (select w.currency = p_currency and w.status = 'approved' from withdrawal_requests w
+                where w.id = d.subject_id)
+        for update skip locked
     );
 $$;

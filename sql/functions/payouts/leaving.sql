@@ -15,6 +15,16 @@ select w.id as withdrawal_id, coalesce(
 ) as obstacle
 from earnest_private.withdrawal_requests w;
 
+-- Joined to many withdrawals, the view may be worked out for every one there has ever been.
+create or replace function earnest_private.payout_obstacle(p_withdrawal_id bigint)
+returns text
+language plpgsql stable
+as $$
+begin
+    return (select o.obstacle from payout_obstacles o where o.withdrawal_id = p_withdrawal_id);
+end;
+$$;
+
 -- Counts a locked withdrawal as gone. The caller has found no obstacle, and has counted it against the cap.
 create or replace function earnest_private.mark_sent(w earnest_private.withdrawal_requests, p_batch integer)
 returns void
@@ -65,5 +75,15 @@ begin
         update withdrawal_requests r set status = 'paying', version = r.version + 1 where r.id = w.id;
         perform announce_withdrawal('payout.unknown', find_withdrawal(w.public_id));
     end if;
+end;
+$$;
+
+-- After a call that gave no answer. If it followed a refusal it was only a look-up, which cannot have paid.
+create or replace function earnest_private.mark_unanswered(w earnest_private.withdrawal_requests)
+returns void
+language plpgsql
+as $$
+begin
+    perform mark_unknown(w) from payout_transactions p where p.withdrawal_id = w.id and p.refusal is null;
 end;
 $$;

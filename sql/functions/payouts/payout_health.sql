@@ -26,6 +26,12 @@ select 'unsettled', count(*) filter (
 from earnest_private.payout_transactions p where p.status in ('sent', 'unknown')
 
 union all
+-- Other dead messages stop being news after a day. These hold a user's money.
+select 'given up', count(*) = 0,
+    format('%s payouts', count(*)) || case when count(*) > 0 then '; see earnest.list_dead_messages()' else '' end
+from earnest_private.outbox_messages m where m.status = 'dead' and m.lane ^@ 'payout:'
+
+union all
 select 'contradictions', count(*) = 0,
     format('%s open', count(*)) || case when count(*) > 0 then '; see earnest.list_contradictions()' else '' end
 from earnest_private.payout_provider_events e where e.contradiction is not null and e.resolved_at is null;

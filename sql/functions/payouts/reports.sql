@@ -6,8 +6,8 @@ select
 from earnest_private.payout_provider_events e;
 
 comment on view earnest.payout_events is
-    'Each time that a provider said a payout was paid or not. One that contradicts the ledger says how, and waits for '
-    'resolve_contradiction.';
+    'Each time that a provider said a payout was paid or not; paid is null where it was out of funds. One that '
+    'contradicts the ledger says how, and waits for resolve_contradiction.';
 
 create or replace function earnest.record_payout_report(
     provider text,
@@ -23,8 +23,8 @@ declare
     v_event payout_provider_events;
 begin
     id := uuid_field(report, 'id');
-    if report ->> 'status' = 'out_of_funds' then
-        perform pause_provider(v_provider, 'it is out of funds');
+    if checked_choice('status', text_field(report, 'status'), 'paid', 'not_paid', 'out_of_funds') = 'out_of_funds' then
+        perform take_shortfall(v_provider, report);
     else
         v_event := take_report(v_provider, report);
         error := case when v_event.contradiction is not null then refusal('payout_contradicted') end;
@@ -48,6 +48,7 @@ declare
         then (p_report -> 'telegram_id')::bigint end;
     w withdrawal_requests := (select r from withdrawal_requests r where r.public_id = v.withdrawal_public_id);
     v_first payout_provider_events;
+    v_reuse text;
 begin
     if w.id is not null then
         w := lock_withdrawal(w.public_id);
@@ -56,10 +57,12 @@ begin
     v.contradiction := contradiction_of(v, w, v_telegram_id);
 
     v_first := store_event(v);
-    -- An id that comes again with other news is a contradiction of its own.
-    if v_first.paid <> v.paid or v_first.withdrawal_public_id <> v.withdrawal_public_id then
-        v.event_id := concat_ws(' ', v.event_id, 'again for', v.withdrawal_public_id, v.paid);
-        v.contradiction := 'its event id was first used for something else';
+    v_reuse := contradiction_of_repeat(v_first, v, w);
+    if v_reuse is not null then
+        v.event_id := v.event_id || ' again ' || digest(
+            'payout event', row(v.withdrawal_public_id, v.paid, upper(v.asset), trim_scale(v.amount), v.reference)::text
+        );
+        v.contradiction := v_reuse;
         v_first := store_event(v);
     end if;
     if v_first.id is not null then
@@ -75,6 +78,36 @@ begin
         perform refund_withdrawal(w, 'failed', left(text_field(p_report, 'reason'), 255));
     end if;
     return v;
+end;
+$$;
+
+-- A payer took an order, and has since found that it lacks the funds. It gets the order again once it is resumed.
+create or replace function earnest_private.take_shortfall(p_provider text, p_report jsonb)
+returns void
+language plpgsql
+as $$
+declare
+    v payout_provider_events := read_report(p_provider, p_report || '{"status": "not_paid"}');
+    w withdrawal_requests := (select r from withdrawal_requests r where r.public_id = v.withdrawal_public_id);
+    v_message_id uuid := payout_message_id(w);
+begin
+    if w.id is not null then
+        w := lock_withdrawal(w.public_id);
+    end if;
+    v.user_id := w.user_id;
+    v.paid := null;
+    v.event_id := 'out of funds ' || coalesce(p_report ->> 'event_id', gen_random_uuid()::text);
+    if (store_event(v)).id is not null then
+        return;
+    end if;
+
+    perform pause_provider(p_provider, 'it is out of funds');
+    -- Without its token, a call that is under way cannot end the message with an "accepted" that this has overtaken.
+    update outbox_messages m
+    set status = 'pending', failures = 0, available_at = clock(), finished_at = null, attempt_token = null
+    where m.public_id = v_message_id and m.status <> 'dropped' and w.status = 'paying' and w.provider = p_provider;
+    -- The payer may have kept the order, so a repeat that is turned away must not free it for a refund.
+    perform mark_unknown(w) where found;
 end;
 $$;
 

@@ -24,7 +24,7 @@ begin
     settled := found;
 
     if settled then
-        v_result := follow_call(w, v_payout, outcome, error);
+        v_result := follow_call(w, v_payout, v_message_id, outcome, error);
         if v_result is null then
             perform release_message(v_message_id);
         else
@@ -34,6 +34,7 @@ begin
                 '{1 s, 2 s, 5 s, 15 s, 1 min, 5 min, 30 min, 2 h, 5 h, 10 h, 24 h}'
             );
         end if;
+        -- A call that timed out may still be on its way, so after one, only an operator may refund.
         if outcome = 'absent' and v_payout.refusal is not null and v_payout.status = 'sent' then
             perform refund_withdrawal(w, 'failed', v_payout.refusal);
         end if;
@@ -52,6 +53,7 @@ comment on function earnest.settle_payout is
 create or replace function earnest_private.follow_call(
     w earnest_private.withdrawal_requests,
     p_payout earnest_private.payout_transactions,
+    p_message_id bigint,
     p_outcome text,
     p_error text
 )
@@ -71,10 +73,16 @@ begin
             where p.withdrawal_id = w.id;
             return null;
         when 'absent' then
-            -- A call that timed out may still be on its way, so after one, only an operator may refund.
-            update payout_transactions p set refusal = null, needs_look_up = p_payout.refusal is not null
-            where p.withdrawal_id = w.id;
-            return case when p_payout.refusal is not null then 'rejected'::attempt_outcome end;
+            if p_payout.refusal is not null then
+                update payout_transactions p set refusal = null where p.withdrawal_id = w.id;
+                return 'rejected'::attempt_outcome;
+            elsif payout_obstacle(w.id) is null then
+                update payout_transactions p set needs_look_up = false where p.withdrawal_id = w.id;
+            else
+                -- No repeat may go, which would have found out if the lost call lands after all. So it looks again.
+                update outbox_messages m set available_at = clock() + interval '1 minute' where m.id = p_message_id;
+            end if;
+            return null;
         when 'halted' then
             perform pause_provider(w.provider, coalesce(p_error, 'it can pay nobody')), mark_unsent(w);
             return null;
@@ -82,8 +90,7 @@ begin
             perform mark_unsent(w);
             return 'failed'::attempt_outcome;
         else
-            -- After a refusal, it is only the look-up that has failed.
-            perform mark_unknown(w) where p_payout.refusal is null;
+            perform mark_unanswered(w);
             return 'failed'::attempt_outcome;
     end case;
 end;
