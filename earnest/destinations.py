@@ -19,16 +19,18 @@ _EXCERPTS = ("entities", "caption_entities", "link_preview_options", "quote")
 _log = logging.getLogger("earnest")
 
 
-def seal(destination: str) -> dict[str, str]:
+def seal(destination: str) -> dict[str, Any]:
     """As save_destination takes it."""
     text = destination.strip()
     if not (0 < len(text) <= 255 and all(c.isprintable() or c in "\xa0\u202f" for c in text)):
         raise BadInput("destination must be one line of 1 to 255 visible characters")
     ring, name = KeyRing.configured(), str(uuid4())
+    current, *others = (found.hex() for found in keyed_hashes(ring, text))
     return {
         "id": name,
         "masked": mask(text),
-        "hash": keyed_hash(ring, text).hex(),
+        "hash": current,
+        "other_hashes": others,
         "encrypted": ring.encrypt(text, CONTEXT + name).hex(),
     }
 
@@ -40,9 +42,9 @@ def mask(text: str) -> str:
     return f"{text[:head]}…{text[len(text) - shown + head :]}"
 
 
-def keyed_hash(ring: KeyRing, text: str) -> bytes:
+def keyed_hashes(ring: KeyRing, text: str) -> list[bytes]:
     """The same however one account is spaced, grouped or capitalized."""
-    return ring.keyed_hash(re.sub(r"[\s()+\u2010-\u2015-]", "", unicodedata.normalize("NFKC", text)).casefold())
+    return ring.keyed_hashes(re.sub(r"[\s()+\u2010-\u2015-]", "", unicodedata.normalize("NFKC", text)).casefold())
 
 
 def seal_update(update: bytes) -> bytes:

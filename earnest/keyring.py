@@ -37,7 +37,7 @@ class KeyRing:
         self._source = source
         self._ciphers = {hashlib.sha256(key).digest()[:4]: AESGCM(key) for key in decoded}
         self._current = next(iter(self._ciphers))
-        self._hash_key = hmac.digest(decoded[0], b"earnest keyed hash", hashlib.sha256)
+        self._hash_keys = [hmac.digest(key, b"earnest keyed hash", hashlib.sha256) for key in decoded]
 
     @classmethod
     def configured(cls) -> Self:
@@ -64,9 +64,9 @@ class KeyRing:
         except (KeyError, InvalidTag, ValueError):
             raise NotConfigured(f"No key in {self._source} opens the stored value of: {context}.") from None
 
-    def keyed_hash(self, text: str) -> bytes:
-        """Tells equal values apart from others, and cannot be guessed at from a dump. A new first key changes it."""
-        return hmac.digest(self._hash_key, text.encode(), hashlib.sha256)
+    def keyed_hashes(self, text: str) -> list[bytes]:
+        """One under each key. They tell equal values from others, and cannot be guessed at from a dump."""
+        return [hmac.digest(key, text.encode(), hashlib.sha256) for key in self._hash_keys]
 
     def is_current(self, sealed: str) -> bool:
         return sealed.startswith(self._current.hex())

@@ -2,7 +2,6 @@
 
 import click
 
-from earnest.errors import BadInput, read_refusal
 from earnest.terminal import print_table, query
 
 
@@ -20,6 +19,7 @@ def create(name: str) -> None:
     import psycopg
 
     from earnest import operators, settings
+    from earnest.errors import read_refusal
     from earnest.keyring import KeyRing
     from earnest.pool import Database
 
@@ -45,6 +45,7 @@ def create(name: str) -> None:
 
 
 def _password(typed: str) -> str:
+    from earnest.errors import BadInput
     from earnest.operators import check_password
 
     try:

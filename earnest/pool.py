@@ -70,7 +70,8 @@ class Database:
     def _run(self, statement: bytes, parameters: Sequence[object]) -> list[TupleRow]:
         conn = self._live_connection()
         try:
-            return psycopg.RawCursor(conn).execute(statement, parameters).fetchall()
+            # Binary, since psycopg can read a time as text only under the DateStyle ISO.
+            return psycopg.RawCursor(conn).execute(statement, parameters, binary=True).fetchall()
         except ReadOnlySqlTransaction:
             # After a failover, only a new connection finds the new primary.
             conn.close()

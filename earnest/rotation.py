@@ -25,7 +25,7 @@ def rotate(url: str) -> int:
             except NotConfigured as error:
                 unopened.append(error)
                 continue
-            keyed_hash = destinations.keyed_hash(ring, text) if context.startswith(destinations.CONTEXT) else None
+            keyed_hash = destinations.keyed_hashes(ring, text)[0] if context.startswith(destinations.CONTEXT) else None
             anew = [sealed, ring.encrypt(text, context), keyed_hash]
             count += writer.execute("select where earnest.reseal(%s, %s, %s)", anew).rowcount
     if unopened:

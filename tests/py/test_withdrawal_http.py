@@ -183,7 +183,7 @@ def test_a_mask_shows_at_most_a_third():
 def test_one_account_has_one_hash_however_it_is_written():
     ring = KeyRing([KEY])
     spellings = ["de89 3704", "DE89-3704", "(DE89)\xa03704", "DE89\u20133704", "DE\uff18\uff193704"]
-    assert len({destinations.keyed_hash(ring, text) for text in [*spellings, "DE89 3705"]}) == 2
+    assert len({destinations.keyed_hashes(ring, text)[0] for text in [*spellings, "DE89 3705"]}) == 2
 
 
 COMMAND = message(f"/payto {ACCOUNT}")
@@ -243,8 +243,13 @@ def test_rotation_keeps_destinations_readable_and_shared(server, template, monke
         save("bob")
         conn.execute("select earnest.forget_destination('bob')")
 
+        with monkeypatch.context() as patch, conn.transaction(force_rollback=True):
+            patch.setenv(KEYS, f"{new},{KEY}")
+            save("dee")
+            assert flagged() == 3, "a new key, and no rotation yet"
+
         ring, sealed = KeyRing([new, KEY]), value(conn, "select min(sealed) from earnest.sealed_values")
-        anew = [sealed, ring.encrypt(ACCOUNT, sealed.partition(" ")[2]), destinations.keyed_hash(ring, ACCOUNT)]
+        anew = [sealed, ring.encrypt(ACCOUNT, sealed.partition(" ")[2]), destinations.keyed_hashes(ring, ACCOUNT)[0]]
         assert value(conn, "select earnest.reseal(%s, %s, %s)", *anew)
         assert flagged() == 2, "a rotation that was stopped halfway"
 

@@ -16,7 +16,8 @@ comment on function earnest.save_destination is
     'Saves where a user wants to be paid, for their quotes from now on, and returns it masked. Encrypting it takes the '
     'key, so use the API or the bot.';
 
--- p_sealed is {id, masked, hash, encrypted}, the last two in hex.
+-- p_sealed is {id, masked, hash, other_hashes, encrypted}, the last three in hex. Until a rotation has reached it, an
+-- equal destination has its hash under another key, and this one then takes the same.
 create or replace function earnest_private.store_destination(
     p_user earnest_private.users,
     p_sealed jsonb,
@@ -32,7 +33,12 @@ begin
     insert into payout_destinations (id, user_id, created_at, masked, keyed_hash, encrypted)
     select
         uuid_field(p_sealed, 'id'), p_user.id, clock(), checked_name('masked', p_sealed ->> 'masked'),
-        decode(p_sealed ->> 'hash', 'hex'), decode(p_sealed ->> 'encrypted', 'hex')
+        coalesce((
+            select d.keyed_hash from jsonb_path_query(p_sealed, '$.other_hashes[*] ? (@ like_regex "^[0-9a-f]{64}$")') h
+            join payout_destinations d on d.keyed_hash = decode(h #>> '{}', 'hex')
+            limit 1
+        ), decode(p_sealed ->> 'hash', 'hex')),
+        decode(p_sealed ->> 'encrypted', 'hex')
     where length(p_sealed ->> 'encrypted') < 4000
         and ((p_sealed ->> 'hash') || ' ' || (p_sealed ->> 'encrypted')) collate "C" ~ '^[0-9a-f]{64} ([0-9a-f]{2})+$'
     on conflict (id) do nothing
