@@ -52,7 +52,9 @@ declare
         review_withdrawals, create_payout_batch, payout_batch_lines, mark_payout, mark_payout_batch, set_payer,
         payer_secrets, record_payout_report, check_payouts, resolve_contradiction, resume_payouts,
         invite_operator, accept_invitation, read_enrollment, enroll_operator, begin_sign_in, finish_sign_in, sign_out,
-        disable_operator, set_operator_role, request_correction, approve_correction, reject_correction
+        disable_operator, set_operator_role, request_correction, approve_correction, reject_correction,
+        add_key, remove_key, rerun_rollups, run_reconciliation,
+        create_leaderboard, update_leaderboard, refresh_leaderboard, archive_leaderboard
     }';
     c_working constant text[] := '{
         errors, installation, steps, run_step, work, due_webhooks, claim_webhooks, settle_webhooks,

@@ -6,7 +6,7 @@ declare
     v_key text := 'earnest_' || random_secret();
     v_scopes text[] := array(
         select distinct checked_choice('scope', s, 'read', 'users', 'arrivals', 'postings',
-            'claims', 'messages', 'telegram', 'reviews', 'payouts', 'admin')
+            'claims', 'messages', 'telegram', 'reviews', 'payouts', 'metrics', 'admin')
         from unnest(coalesce(scopes, '{read, users, arrivals, postings, claims}')) s
         order by 1
     );

@@ -17,7 +17,8 @@ begin
     if v_to - v_from >= 1000 then
         perform fail('limit_exceeded', 'the span from from_date to to_date', '1,000 days');
     end if;
-    return query select * from daily_sums(v_user.id, v_kind, v_from, v_to, v_now) d order by d.local_date;
+    return query
+    select d.local_date, d.total from daily_sums(v_user.id, v_kind, v_from, v_to, v_now) d order by d.local_date;
 end;
 $$;
 

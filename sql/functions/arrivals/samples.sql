@@ -33,16 +33,19 @@ create or replace function earnest_private.daily_sums(
     p_now timestamptz,
     p_measure text default 'sum'
 )
-returns table (local_date date, total numeric)
+returns table (local_date date, total numeric, reached_at timestamptz)
 language sql stable
 as $$
     select
         d.local_date,
         case (select k.combine_sources from sample_kinds k where k.kind = p_kind)
             when 'max' then max(d.total) else sum(d.total)
-        end
+        end,
+        max(d.reached_at)
     from (
-        select s.local_date, case p_measure when 'count' then count(*) else sum(s.value) end as total
+        select
+            s.local_date, case p_measure when 'count' then count(*) else sum(s.value) end as total,
+            max(s.occurred_at) filter (where s.value <> 0) as reached_at
         from samples s
         where s.user_id = p_user_id and s.kind = p_kind and s.local_date between p_from and p_to
             and s.retracted_at is null and not is_ahead(s.occurred_at, p_now)

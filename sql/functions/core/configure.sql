@@ -6,16 +6,21 @@ create or replace function earnest.configure(
     telegram_per_second integer default null,
     user_writes_per_minute integer default null,
     lines_per_day integer default null,
-    hold_payouts boolean default null
+    hold_payouts boolean default null,
+    reporting_zone text default null
 )
 returns earnest.settings
 language plpgsql security definer set search_path = earnest_private, pg_temp
 as $$
+declare
+    v_zone text := checked_timezone(reporting_zone);
 begin
+    perform restart_rollups() where v_zone <> reporting_zone();
     perform require_both_ends(quiet_from, quiet_until);
     update settings s
     set hold_effects = coalesce(configure.hold_effects, s.hold_effects),
         hold_payouts = coalesce(configure.hold_payouts, s.hold_payouts),
+        reporting_zone = coalesce(v_zone, s.reporting_zone),
         default_language = coalesce(checked_language(configure.default_language), s.default_language),
         quiet_from = coalesce(configure.quiet_from, s.quiet_from),
         quiet_until = coalesce(configure.quiet_until, s.quiet_until),
@@ -31,4 +36,5 @@ $$;
 
 comment on function earnest.configure is
     'Changes the settings that the call names. While hold_effects is true, no worker calls anybody, and messages wait '
-    'in the outbox. While hold_payouts is true, no payout leaves. Quiet hours that end when they start are none.';
+    'in the outbox. While hold_payouts is true, no payout leaves. Quiet hours that end when they start are none. '
+    'Analytics and leaderboards count days in reporting_zone, and changing it has the rollups made again.';

@@ -89,6 +89,10 @@ values
     ('box_cooling_down', 'EA454', 409, '%L can open %L again at %s',
         'To get the first answer again, repeat its idempotency key.'),
     ('box_empty', 'EA455', 409, 'the box %L has no prize left', 'Create a new one.'),
+    ('unknown_leaderboard', 'EA461', 404, 'there is no leaderboard %L', 'The view earnest.leaderboards lists them.'),
+    ('leaderboard_exists', 'EA462', 409, 'the leaderboard %L already exists, on other terms',
+        'Change it with update_leaderboard, or choose another name.'),
+    ('leaderboard_archived', 'EA463', 409, 'the leaderboard %L is archived', 'Create a new one.'),
     -- EA5: the worker
     ('unknown_step', 'EA501', 404, 'there is no step or job %L', 'The view earnest.steps lists them.'),
     -- EA6: API keys, HTTP and operators
@@ -125,6 +129,8 @@ values
     ('operator_exists', 'EA627', 409, 'the operator %L has already enrolled',
         'To give them a new password and TOTP secret, disable them first.'),
     ('unknown_operator', 'EA628', 404, 'there is no operator %L', 'The view earnest.operators lists them.'),
+    ('stale_form', 'EA629', 403, 'the form did not come from this sign-in, or its cookie is missing',
+        'Load the page again. The console needs cookies, and HTTPS anywhere but on localhost.'),
     ('unknown_correction', 'EA631', 404, 'there is no correction %L', 'The view earnest.corrections lists them.'),
     ('own_correction', 'EA632', 403, '%s asked for this correction, and cannot approve it',
         'It takes a second operator, or in psql a second login.'),

@@ -16,6 +16,8 @@ values
     ('referral.rejected', 'A referral was rejected.'),
     ('referral.rewarded', 'A referral paid a bonus or a commission.'),
     ('box.opened', 'A user opened a mystery box.'),
+    ('leaderboard.settled', 'A leaderboard''s period has its final ranking.'),
+    ('leaderboard.won', 'A user was paid a leaderboard''s prize.'),
     ('reward.taken_back', 'A reward was clawed back. The data has the reason.'),
     ('destination.saved', 'A user saved where they want to be paid. The data has it masked.'),
     ('withdrawal.requested', 'A user asked to withdraw, and the money is held.'),

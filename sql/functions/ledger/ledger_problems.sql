@@ -154,7 +154,8 @@ from unnest(array[
     'uq_withdrawal_requests_quote', 'uq_withdrawal_requests_user_idempotency', 'uq_withdrawal_requests_hold_tx',
     'uq_withdrawal_requests_payout_tx', 'uq_withdrawal_requests_fee_tx', 'uq_withdrawal_requests_refund_tx',
     'uq_payout_transactions_withdrawal', 'uq_payout_provider_events_event', 'uq_wallet_corrections_request_key',
-    'uq_wallet_corrections_ledger_tx'
+    'uq_wallet_corrections_ledger_tx', 'uq_analytics_rollup_runs_date_currency', 'uq_leaderboard_snapshots_generation',
+    'uq_leaderboard_snapshots_final', 'uq_leaderboard_prizes_rank'
 ]) g (name)
 where not exists (
     select from pg_index i where i.indexrelid = to_regclass('earnest_private.' || g.name) and i.indisvalid

@@ -29,8 +29,9 @@ begin
         noted_entry_id = case when v_may_note then v_last_entry_id end,
         noted_xid = case when v_may_note then pg_current_xact_id() end
     where only_row;
-    -- Never a backlog: under steady load, a count would keep the worker from ever resting.
-    return 0;
+    -- A first note asks for one more call, so that a single run of the worker leaves nothing behind. Under steady
+    -- load there is always a note, and the worker still rests.
+    return (v_may_note and v_mark.noted_xid is null)::integer;
 end;
 $$;
 

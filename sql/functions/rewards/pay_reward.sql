@@ -52,7 +52,7 @@ create or replace function earnest_private.is_reward(p_kind earnest_private.tran
 returns boolean
 language sql stable
 as $$
-    select is_earned(p_kind) or p_kind in ('referral_bonus', 'commission');
+    select is_earned(p_kind) or p_kind in ('referral_bonus', 'commission', 'leaderboard_prize');
 $$;
 
 -- What every event and notice about a reward says.

@@ -11,6 +11,8 @@ from earnest_private.mystery_box_claims c
 left join earnest_private.mystery_boxes b on b.id = c.box_id
 left join earnest_private.mystery_box_prizes p on (p.box_id, p.place) = (c.box_id, c.place)
 union all
+select 'leaderboard_prize', p.transaction_public_id, p.user_id, null, null from earnest_private.leaderboard_prizes p
+union all
 select case when w.cause_id = r.public_id then 'referral_bonus' else 'commission' end, w.transaction_public_id,
     case when w.level = 0 then r.referee_id else r.referrer_id end, w.budget_id, null
 from earnest_private.referral_rewards w

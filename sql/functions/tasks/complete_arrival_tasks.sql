@@ -21,7 +21,7 @@ begin
         ) w
         join tasks t on t.id = w.task_id
         join users u on u.id = w.user_id
-        where u.suspended_at is null and u.erased_at is null and w.last_day >= first_day(t, u)
+        where u.erased_at is null and w.last_day >= first_day(t, u)
         order by t.id, w.first_arrival
     loop
         if (v_due.holder).former_ids <> '{}' and not try_lock_past(v_due.holder) then
@@ -29,10 +29,17 @@ begin
             continue;
         end if;
         v_standing := standing(v_due.task, v_due.holder, v_due.last_day, v_now);
-        continue when v_standing.state <> 'open'
+        continue when v_standing.turns > 0 or v_standing.state in ('archived', 'not_started', 'ended')
             or window_total(v_due.task, v_due.holder, v_standing.period, v_now) < (v_due.task).min_total;
 
-        if try_holding_pool((v_due.task).budget_id) and try_holding_pool((v_due.task).stock_id) then
+        if (v_due.holder).suspended_at is not null or v_standing.state <> 'open' then
+            perform note_missed(v_due.task, (v_due.holder).id, v_standing.period, case v_standing.state
+                when 'open' then 'the user was suspended'
+                when 'completed' then 'the user had reached max_per_user'
+                when 'locked' then 'a task that it requires was not completed'
+                else 'the task was ' || replace(v_standing.state, '_', ' ')
+            end);
+        elsif try_holding_pool((v_due.task).budget_id) and try_holding_pool((v_due.task).stock_id) then
             perform complete_total(v_due.task, lock_user((v_due.holder).user_ref), v_standing, v_now);
         else
             -- Waiting for the budget would hold up every user of the batch.
@@ -61,12 +68,28 @@ begin
         select * into v_last from last_completion(p_task.id, p_user.id, 'infinity');
         perform use_freezes(p_user, v_last, v_today) where current_streak(p_user, v_last, v_today) > 0;
     end if;
-    perform complete_task(p_task, p_user, p_standing, null, null);
+    if (complete_task(p_task, p_user, p_standing, null, null)).id is null then
+        perform note_missed(p_task, p_user.id, p_standing.period, 'the budget or max_completions was used up');
+    end if;
     if p_standing.is_late then
         update streak_freezes f set used_on = null
         where f.user_id = p_user.id and f.task_id = p_task.id and f.used_on > v_last.period;
     end if;
 end;
+$$;
+
+-- Nobody is there to be refused, so the reason is kept for whoever asks later.
+create or replace function earnest_private.note_missed(
+    p_task earnest_private.tasks,
+    p_user_id bigint,
+    p_period date,
+    p_reason text
+)
+returns void
+language sql
+as $$
+    insert into missed_rewards as m values (p_user_id, p_task.id, p_period, p_reason)
+    on conflict (user_id, task_id, period) do update set reason = excluded.reason where m.reason <> excluded.reason;
 $$;
 
 -- Has the worker look at a user's total as if a sample of that day had come in time.

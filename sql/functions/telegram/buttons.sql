@@ -5,7 +5,7 @@ language plpgsql
 as $$
 declare
     v_profile profiles := profile_of(p_user.id);
-    v_action text[] := regexp_match((p_button ->> 'data') collate "C", '^earnest:(claim|start|tasks|box):(\d{1,9})$');
+    v_action text[] := regexp_match((p_button ->> 'data') collate "C", '^earnest:(claim|start|tasks|box|top):(\d{1,9})$');
     v_withdrawal text[] := regexp_match((p_button ->> 'data') collate "C", '^earnest:(withdraw|cancel):(.+)$');
     v_task text := (select t.name from tasks t where t.id = v_action[2]::integer);
     v_key text := 'telegram ' || p_key;
@@ -21,6 +21,10 @@ begin
                 perform reply(p_user, p_key, tasks_reply(p_user, v_profile, v_task));
             when 'start' then
                 perform reply(p_user, p_key, start_reply(p_user, v_profile, v_task));
+            when 'top' then
+                perform reply(p_user, p_key, top_reply(
+                    p_user, v_profile, (select b.name from open_boards b where b.id = v_action[2]::integer)
+                ));
             when 'box' then
                 perform reply(p_user, p_key, opening_reply(p_user, v_profile, v_action[2]::integer, v_key));
             else

@@ -22,11 +22,13 @@ begin
         when 'answer' then answer_reply(p_user, v_profile, p_key, p_argument)
         when 'streak' then streak_reply(p_user, v_profile)
         when 'box' then box_reply(p_user, v_profile)
+        when 'top' then top_reply(p_user, v_profile, p_argument)
         when 'invite' then invite_reply(p_user)
         when 'withdraw' then withdraw_reply(p_user, v_profile, p_argument)
         when 'payto' then payto_reply(p_user, v_profile, p_argument, p_message -> 'sealed_destination')
         else jsonb_build_object('text', shorten_to_fit(concat_ws(
             E'\n', render(p_command, v_profile),
+            case when p_command = 'help' and exists (select from open_boards) then render('help_top', v_profile) end,
             case when p_command = 'help' and offers_withdrawals() then render('help_withdrawals', v_profile) end
         )))
     end);
@@ -89,6 +91,7 @@ as $$
                 when s.kind = 'streak_bonus' then 'history_streak'
                 when s.kind = 'box_prize' then 'history_box'
                 when s.kind in ('referral_bonus', 'commission') then 'history_referral'
+                when s.kind = 'leaderboard_prize' then 'history_prize'
                 when s.kind = 'reversal' then 'history_reversal'
                 when s.kind = 'withdrawal_hold' then 'history_withdrawal'
                 when s.kind = 'withdrawal_refund' then 'history_withdrawal_refund'

@@ -14,6 +14,7 @@ declare
     v_words text[] := regexp_match(
         (v_message ->> 'text') collate "C",
         '^/(start|balance|tasks|answer|streak|box|invite|history|stop|help'
+            || case when exists (select from open_boards) then '|top' else '' end
             || case when offers_withdrawals() then '|withdraw|payto' else '' end || ')(?:@\w+)?(?:\s+(\S.*)?)?$',
         'i'
     );

@@ -18,7 +18,9 @@ as $$
     union all
     select * from withdrawal_problems
     union all
-    select * from correction_problems;
+    select * from correction_problems
+    union all
+    select * from analytics_problems;
 $$;
 
 comment on function earnest.reconcile is

@@ -46,6 +46,16 @@ union all
 select 'payouts', h.item, h.ok, h.detail from earnest_private.payout_health h
 
 union all
+select 'leaderboard', b.board, false, 'failing: ' || b.last_error from earnest.leaderboards b where b.last_error is not null
+
+union all
+(
+    select 'reconciliation', 'last run', r.problems = 0,
+        to_char(r.ran_at at time zone 'UTC', 'YYYY-MM-DD HH24:MI:SS "UTC"') || format(', %s problems', r.problems)
+    from earnest.reconciliations r order by r.ran_at desc limit 1
+)
+
+union all
 select 'job', j.job,
     j.last_error is null and coalesce(j.run_key, i.installed_at) > earnest_private.clock() - 2 * j.every,
     case

@@ -8,10 +8,16 @@ values
     ('referrals', null, 'follow_up_referrals', 'Activates referrals, and pays commissions.'),
     ('task-attempts', null, 'expire_attempts', 'Ends the attempts that have run out of time.'),
     ('balance-snapshots', null, 'advance_snapshots', 'Folds committed entries into the system accounts'' snapshots.'),
+    ('analytics', null, 'roll_up_postings', 'Adds committed postings to the daily rollups.'),
+    ('leaderboards', null, 'tend_leaderboards', 'Builds new generations, and settles closed periods.'),
+    ('reconciliation', null, 'reconcile_when_due', 'Runs reconcile() once a day, and keeps the outcome.'),
     ('erasures', null, 'sweep_erasures', 'Finishes erasures that were made above READ COMMITTED.'),
     ('telegram-updates', null, 'process_telegram_updates', 'Answers the bot''s commands and buttons.'),
     ('reminders', null, 'queue_due_reminders', 'Queues the reminders that are due, and schedules the next.'),
     ('broadcasts', null, 'advance_broadcasts', 'Lists the recipients of broadcasts, and feeds them to the outbox.'),
+    ('activity-rollup', '5 minutes', 'roll_up_activity', 'Counts users, referrals and the last days'' attempts.'),
+    ('activity-recount', '24 hours', 'recount_activity', 'Counts the attempts of all days again.'),
+    ('leaderboard-cleanup', '24 hours', 'clean_up_leaderboards', 'Deletes final rankings after 100 days.'),
     ('arrival-reaction-cleanup', '24 hours', 'clean_up_arrival_reactions', 'Deletes reaction markers after 14 days.'),
     ('idempotency-cleanup', '1 hour', 'clean_up_idempotency_records', 'Deletes stored HTTP answers after 30 days.'),
     ('job-run-cleanup', '24 hours', 'clean_up_job_runs', 'Deletes the records of job runs after 90 days.'),
@@ -25,10 +31,14 @@ values
     ('broadcast-cleanup', '24 hours', 'clean_up_broadcast_deliveries', 'Deletes lists of recipients after 30 days.');
 
 create or replace view earnest.steps as
-select s.name, s.every, s.description
+select
+    s.name, s.every, s.description,
+    s.name in ('analytics', 'leaderboards', 'reconciliation', 'activity-rollup', 'activity-recount') as slow
 from earnest_private.step_routines s;
 
-comment on view earnest.steps is 'What run_step can run. A job is a step with a schedule: it runs once in each period.';
+comment on view earnest.steps is
+    'What run_step can run. A job is a step with a schedule: it runs once in each period. A worker runs the slow ones '
+    'on a connection of their own, so that no reward waits for them.';
 
 -- Null after the fifth failure, which sets the row aside.
 create or replace function earnest_private.next_try(p_failures integer)

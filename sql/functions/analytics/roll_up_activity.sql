@@ -1,0 +1,89 @@
+-- Users, referrals and attempts change after their day, so they are counted anew and not added up. Attempts, of which
+-- there are many, are counted for the last days at each run, and for all days once a day.
+create or replace function earnest_private.roll_up_activity(p_all_days boolean default false)
+returns integer
+language plpgsql
+set enable_seqscan = on set enable_hashjoin = on set enable_bitmapscan = on set plan_cache_mode = force_custom_plan
+as $$
+declare
+    v_zone text;
+    v_first_id bigint;
+    v_recent date;
+begin
+    select case when p_all_days then 0 else p.recent_attempt_id end into v_first_id
+    from analytics_progress p where p.only_row for update;
+    v_zone := reporting_zone();
+    v_recent := reporting_day(clock()) - 2;
+
+    perform note_active(array(
+        select distinct row(r.user_id, (r.created_at at time zone v_zone)::date, true)::analytics_user_days
+        from arrival_reactions r where p_all_days or r.created_at >= midnight(v_recent, v_zone)
+    ));
+    perform count_joinings(v_zone);
+    perform count_attempts(v_zone, case when v_first_id = 0 then '-infinity' else v_recent end, v_first_id);
+
+    -- A day earlier than is needed, since ids and times are not drawn in quite the same order.
+    update analytics_progress p
+    set recent_attempt_id = coalesce(
+        (select min(a.id) from task_attempts a where a.id >= v_first_id and a.started_at >= midnight(v_recent - 1, v_zone)),
+        v_first_id
+    )
+    where p.only_row;
+    return 0;
+end;
+$$;
+
+create or replace function earnest_private.recount_activity()
+returns integer
+language sql
+as $$
+    select roll_up_activity(p_all_days => true);
+$$;
+
+create or replace function earnest_private.count_joinings(p_zone text)
+returns void
+language sql
+as $$
+    insert into analytics_days as d (date, new_users, referred, qualified, activated, held, rejected)
+    select
+        date, coalesce(u.joined, 0), coalesce(r.referred, 0), coalesce(r.qualified, 0), coalesce(r.activated, 0),
+        coalesce(r.held, 0), coalesce(r.rejected, 0)
+    from (
+        select (coalesce(u.joined_at, u.created_at) at time zone p_zone)::date as date, count(*) as joined
+        from users u group by 1
+    ) u
+    full join (
+        select
+            (r.created_at at time zone p_zone)::date as date, count(*) as referred, count(a.referral_id) as qualified,
+            count(*) filter (where r.status = 'active') as activated, count(*) filter (where r.status = 'held') as held,
+            count(*) filter (where r.status = 'rejected') as rejected
+        from referrals r left join referral_activations a on a.referral_id = r.id
+        group by 1
+    ) r using (date)
+    full join (select known.date from analytics_days known) known using (date)
+    on conflict (date) do update
+    set (new_users, referred, qualified, activated, held, rejected) = (
+        excluded.new_users, excluded.referred, excluded.qualified, excluded.activated, excluded.held, excluded.rejected
+    )
+    where (d.new_users, d.referred, d.qualified, d.activated, d.held, d.rejected) <> (
+        excluded.new_users, excluded.referred, excluded.qualified, excluded.activated, excluded.held, excluded.rejected
+    );
+$$;
+
+create or replace function earnest_private.count_attempts(p_zone text, p_from date, p_first_id bigint)
+returns void
+language plpgsql
+as $$
+begin
+    delete from analytics_task_days d where d.date >= p_from;
+    insert into analytics_task_days
+    select
+        (a.started_at at time zone p_zone)::date, a.task_id, count(*),
+        count(*) filter (where a.submitted_at is not null or a.state = 'completed'),
+        count(*) filter (where a.state = 'completed'), count(*) filter (where a.state = 'failed'),
+        count(*) filter (where a.state = 'expired')
+    from task_attempts a
+    where a.id >= p_first_id and (a.started_at at time zone p_zone)::date >= p_from
+    group by 1, 2;
+end;
+$$;

@@ -1,0 +1,116 @@
+create or replace function earnest.create_leaderboard(
+    board text,
+    metric text default 'earned',
+    currency text default null,
+    period text default 'all_time',
+    arrival_kind text default null,
+    task text default null,
+    prizes numeric[] default null,
+    prize_currency text default null,
+    refresh_every interval default null,
+    settles_after interval default null,
+    hidden boolean default false
+)
+returns earnest.leaderboards
+language plpgsql security definer set search_path = earnest_private, pg_temp
+as $$
+declare
+    v leaderboards;
+    v_old leaderboards;
+begin
+    v.name := checked_name('board', board);
+    v.metric := checked_choice('metric', coalesce(metric, 'earned'), 'earned', 'samples', 'referrals', 'streak');
+    v.period := checked_choice('period', coalesce(period, 'all_time'), 'daily', 'weekly', 'monthly', 'all_time');
+    v.currency := case when v.metric = 'earned' then (find_currency(currency)).code end;
+    v.prize_currency := coalesce(prize_currency, currency);
+    v.arrival_kind := case when v.metric = 'samples' then checked_name('arrival_kind', arrival_kind) end;
+    v.task_id := case when task is not null then (find_task(task)).id end;
+    if (arrival_kind is not null and v.metric <> 'samples') or (task is not null and v.metric <> 'streak') then
+        perform fail('conflicting_arguments', 'arrival_kind goes with the metric "samples", and task with "streak"');
+    elsif task is not null and (find_task(task)).repeats <> 'daily' then
+        perform fail('invalid_argument', 'task', 'daily, to have a streak', task);
+    end if;
+    v.prizes := prizes;
+    v.refresh_every := coalesce(refresh_every, '1 minute');
+    v.settles_after := coalesce(settles_after, '0');
+    v.hidden := hidden is true;
+    v := checked_board(v);
+    v.id := nextval('leaderboards_id_seq')::integer;
+    v.created_at := clock();
+
+    insert into leaderboards overriding system value select (v).* on conflict on constraint uq_leaderboards_name do nothing;
+    if found then
+        insert into leaderboard_schedules (board_id, builds_at, unsettled_period)
+        values (v.id, v.created_at, current_period(v, v.created_at));
+        perform build_generation(v, current_period(v, v.created_at), p_is_final => false);
+    else
+        v_old := find_board(board);
+        v.id := v_old.id;
+        v.created_at := v_old.created_at;
+        perform fail('leaderboard_exists', board) where v is distinct from v_old;
+    end if;
+    return describe_board(board);
+end;
+$$;
+
+comment on function earnest.create_leaderboard is
+    'Ranks users by what they "earned" in a currency, their total of "samples" of a kind, their active "referrals" or '
+    'their "streak", over a "daily", "weekly", "monthly" or "all_time" period. prizes are by rank, from the first, and '
+    'are paid settles_after a period has closed. Repeating the call changes nothing.';
+
+create or replace function earnest.update_leaderboard(
+    board text,
+    prizes numeric[] default null,
+    prize_currency text default null,
+    refresh_every interval default null,
+    settles_after interval default null,
+    hidden boolean default null,
+    clear text[] default null
+)
+returns earnest.leaderboards
+language plpgsql security definer set search_path = earnest_private, pg_temp
+as $$
+declare
+    v leaderboards := checked_board(edited(lock_board(board), jsonb_build_object(
+        'prizes', prizes, 'prize_currency', prize_currency, 'refresh_every', refresh_every,
+        'settles_after', settles_after, 'hidden', hidden
+    ), clear, '{prizes}'));
+begin
+    update leaderboards b
+    set (prizes, prize_currency, refresh_every, settles_after, hidden)
+        = (v.prizes, v.prize_currency, v.refresh_every, v.settles_after, v.hidden)
+    where b.id = v.id;
+    update leaderboard_schedules s set builds_at = clock() where s.board_id = v.id;
+    return describe_board(board);
+end;
+$$;
+
+comment on function earnest.update_leaderboard is
+    'Changes what the call gives. New prizes apply to every period that has not settled.';
+
+create or replace function earnest_private.checked_board(p_board earnest_private.leaderboards)
+returns earnest_private.leaderboards
+language plpgsql
+as $$
+declare
+    v leaderboards := p_board;
+    v_currency currencies;
+begin
+    v.prize_currency := optional_currency(v.prize_currency);
+    v.refresh_every := checked_duration('refresh_every', v.refresh_every);
+    v.settles_after := checked_duration('settles_after', v.settles_after);
+    perform checked_range('refresh_every, in seconds,', extract(epoch from v.refresh_every)::bigint, 1, 86400);
+    perform checked_range('settles_after, in seconds,', extract(epoch from v.settles_after)::bigint, 0, 30 * 86400);
+    if coalesce(cardinality(v.prizes), 0) = 0 then
+        v.prizes := null;
+    elsif v.period = 'all_time' then
+        perform fail('conflicting_arguments', 'an all_time board never closes, so it pays no prizes');
+    elsif cardinality(v.prizes) > 1000 then
+        perform fail('limit_exceeded', 'prizes', '1,000 ranks');
+    else
+        v_currency := find_currency(coalesce(v.prize_currency, fail('missing_argument', 'prize_currency')));
+        v.prizes := array(select checked_money('a prize', p, v_currency) from unnest(v.prizes) p);
+    end if;
+    return v;
+end;
+$$;

@@ -1,0 +1,152 @@
+create or replace function earnest.leaderboard(
+    board text,
+    page_size integer default 100,
+    cursor integer default null,
+    on_date date default null
+)
+returns setof earnest.ranking
+language plpgsql stable security definer set search_path = earnest_private, pg_temp
+as $$
+declare
+    v_board leaderboards := find_board(board);
+    v_after bigint := checked_range('cursor', coalesce(cursor, 0), 0, 2000000000);
+begin
+    return query
+    select * from rankings(v_board, generation_on(v_board, on_date), v_after::integer + 1, checked_page_size(page_size), null);
+end;
+$$;
+
+comment on function earnest.leaderboard is
+    'A page of ranks from the top, in the current period or the one that holds on_date. Whoever got there first wins a '
+    'tie. The cursor is the last rank of the page before.';
+
+create or replace function earnest.leaderboard_rank(
+    user_ref text,
+    board text,
+    on_date date default null,
+    out rank integer,
+    out score numeric,
+    out prize numeric,
+    out players integer,
+    out built_at timestamptz
+)
+language plpgsql stable security definer set search_path = earnest_private, pg_temp
+as $$
+declare
+    v_user users := find_user(user_ref);
+    v_board leaderboards := find_board(board);
+    v_snapshot leaderboard_snapshots := generation_on(v_board, on_date);
+begin
+    select r.rank, r.score, r.prize into rank, score, prize
+    from rankings(v_board, v_snapshot, rank_of(v_snapshot, v_user), 1, v_user.id) r;
+    players := coalesce(v_snapshot.players, 0);
+    built_at := v_snapshot.built_at;
+end;
+$$;
+
+comment on function earnest.leaderboard_rank is 'A user''s own place. The rank is null if they have none.';
+
+create or replace function earnest.leaderboard_around(
+    user_ref text,
+    board text,
+    size integer default 5,
+    on_date date default null
+)
+returns setof earnest.ranking
+language plpgsql stable security definer set search_path = earnest_private, pg_temp
+as $$
+declare
+    v_user users := find_user(user_ref);
+    v_board leaderboards := find_board(board);
+    v_size integer := checked_range('size', coalesce(size, 5), 1, 1000)::integer;
+    v_snapshot leaderboard_snapshots := generation_on(v_board, on_date);
+    v_rank integer := rank_of(v_snapshot, v_user);
+begin
+    return query
+    select * from rankings(
+        v_board, v_snapshot, greatest(1, least(v_rank - v_size / 2, v_snapshot.players - v_size + 1)), v_size, v_user.id
+    )
+    where v_rank is not null;
+end;
+$$;
+
+comment on function earnest.leaderboard_around is
+    'So many rows with the user in the middle, or as near to it as the top and bottom allow. None if they have no rank.';
+
+-- Null if that period has none.
+create or replace function earnest_private.generation_on(p_board earnest_private.leaderboards, p_day date)
+returns earnest_private.leaderboard_snapshots
+language plpgsql stable
+as $$
+declare
+    v_period date := period_of(p_board.period, coalesce(checked_date('on_date', p_day), reporting_day(clock())));
+    v_snapshot leaderboard_snapshots;
+begin
+    select * into v_snapshot from leaderboard_snapshots s
+    where s.board_id = p_board.id and s.period_start = v_period
+    order by s.generation desc limit 1;
+    return v_snapshot;
+end;
+$$;
+
+create or replace function earnest_private.rank_of(
+    p_snapshot earnest_private.leaderboard_snapshots,
+    p_user earnest_private.users
+)
+returns integer
+language plpgsql stable
+as $$
+begin
+    return (
+        select r.ranks[array_position(r.user_ids, p_user.id)] from leaderboard_ranks r
+        where r.snapshot_id = p_snapshot.id and r.bucket = p_user.id / 128 and p_user.suspended_at is null
+    );
+end;
+$$;
+
+create or replace function earnest_private.ranked_entries(p_snapshot_id bigint, p_first integer, p_last integer)
+returns table (rank integer, user_id bigint, score numeric)
+language sql stable
+as $$
+    select e.first_rank + n.place::integer - 1, n.user_id, n.score
+    from leaderboard_entries e
+    cross join unnest(e.user_ids, e.scores) with ordinality n (user_id, score, place)
+    where e.snapshot_id = p_snapshot_id and e.first_rank > p_first - 64 and e.first_rank <= p_last
+        and e.first_rank + n.place - 1 between p_first and p_last;
+$$;
+
+-- Whoever was suspended or erased since the generation was built is left out at once, and leaves a gap until the next.
+create or replace function earnest_private.rankings(
+    p_board earnest_private.leaderboards,
+    p_snapshot earnest_private.leaderboard_snapshots,
+    p_first integer,
+    p_count bigint,
+    p_user_id bigint
+)
+returns setof earnest.ranking
+language plpgsql stable
+as $$
+declare
+    v_wanted integer := p_count::integer;
+    v_first integer := p_first;
+    v_found integer;
+begin
+    while v_wanted > 0 and v_first <= p_snapshot.players loop
+        return query
+        select
+            e.rank, u.user_ref collate "default", (select p.display_name from profiles p where p.user_id = u.id), e.score,
+            case when not p_snapshot.is_final then p_board.prizes[e.rank] else (
+                select t.amount from leaderboard_prizes p join ledger_transactions t on t.public_id = p.transaction_public_id
+                where (p.board_id, p.period_start, p.rank) = (p_board.id, p_snapshot.period_start, e.rank)
+            ) end,
+            (u.id = p_user_id) is true
+        from ranked_entries(p_snapshot.id, v_first, v_first + v_wanted - 1) e
+        cross join lateral (select u.id, u.user_ref from users u where u.id = e.user_id and u.suspended_at is null limit 1) u
+        where u.user_ref is not null
+        order by e.rank;
+        get diagnostics v_found = row_count;
+        v_first := v_first + v_wanted;
+        v_wanted := v_wanted - v_found;
+    end loop;
+end;
+$$;

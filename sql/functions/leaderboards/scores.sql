@@ -1,0 +1,90 @@
+-- Each metric's scores over the days from p_first until before p_after, with the time that each was reached.
+
+create or replace function earnest_private.board_scores(p_board earnest_private.leaderboards, p_period date)
+returns setof earnest_private.leaderboard_score
+language sql stable
+as $$
+    select * from earned_scores(
+        (select c.id from currencies c where c.code = p_board.currency), midnight(p_period, reporting_zone()),
+        midnight(period_after(p_board.period, p_period), reporting_zone())
+    ) where p_board.metric = 'earned'
+    union all
+    select * from referral_scores(
+        midnight(p_period, reporting_zone()), midnight(period_after(p_board.period, p_period), reporting_zone())
+    ) where p_board.metric = 'referrals'
+    union all
+    select * from sample_scores(p_board.arrival_kind, p_period, period_after(p_board.period, p_period))
+    where p_board.metric = 'samples'
+    union all
+    select * from streak_scores(p_board.task_id, p_period, period_after(p_board.period, p_period))
+    where p_board.metric = 'streak';
+$$;
+
+-- What is taken back comes off the period that it was earned in.
+create or replace function earnest_private.earned_scores(p_currency_id smallint, p_start timestamptz, p_end timestamptz)
+returns setof earnest_private.leaderboard_score
+language sql stable
+as $$
+    select a.user_id, e.score, e.reached_at, e.tiebreak
+    from (
+        select
+            t.to_account_id, sum(t.amount - coalesce(r.amount, 0)) as score, max(t.posted_at) as reached_at,
+            max(t.id) as tiebreak
+        from ledger_transactions t
+        left join (
+            select r.original_id, sum(r.amount) as amount from ledger_transactions r where r.kind = 'refund' group by 1
+        ) r on r.original_id = t.id
+        where t.currency_id = p_currency_id and t.posted_at >= p_start and t.posted_at < p_end and t.state = 'posted'
+            and t.kind in ('grant', 'task_reward', 'streak_bonus', 'referral_bonus', 'commission')
+            and (r.amount = t.amount) is not true
+        group by t.to_account_id
+    ) e
+    join wallet_accounts a on a.id = e.to_account_id;
+$$;
+
+create or replace function earnest_private.referral_scores(p_start timestamptz, p_end timestamptz)
+returns setof earnest_private.leaderboard_score
+language sql stable
+as $$
+    select r.referrer_id, count(*)::numeric, max(a.created_at), max(r.id)
+    from referrals r
+    join referral_activations a on a.referral_id = r.id
+    where r.status = 'active' and a.created_at >= p_start and a.created_at < p_end
+    group by r.referrer_id;
+$$;
+
+-- By each user's own days, as tasks count them.
+create or replace function earnest_private.sample_scores(p_kind text, p_first date, p_after date)
+returns setof earnest_private.leaderboard_score
+language sql stable
+as $$
+    select u.id, s.score, s.reached_at, 0::bigint
+    from users u
+    cross join lateral (
+        select trim_scale(sum(d.total)) as score, max(d.reached_at) as reached_at
+        from daily_sums(u.id, p_kind, p_first, p_after - 1, (select build_time())) d
+    ) s;
+$$;
+
+-- The longest that the streak was on any day of the period.
+create or replace function earnest_private.streak_scores(p_task_id integer, p_first date, p_after date)
+returns setof earnest_private.leaderboard_score
+language sql stable
+as $$
+    select distinct on (c.user_id)
+        c.user_id, case when p_first = '-infinity' then c.longest_streak else c.streak end::numeric, c.completed_at,
+        c.attempt_id
+    from task_completions c
+    where (c.task_id = p_task_id) is not false and c.streak is not null and c.period >= p_first and c.period < p_after
+    order by c.user_id, 2 desc, c.completed_at;
+$$;
+
+-- The clock, for a query that must stay stable to be planned as a whole.
+create or replace function earnest_private.build_time()
+returns timestamptz
+language plpgsql stable
+as $$
+begin
+    return clock();
+end;
+$$;
