@@ -58,6 +58,14 @@ def up() -> None:
 
 
 @main.command()
+def demo() -> None:
+    """Run a throw-away installation with a month of activity."""
+    from earnest.demo import run
+
+    run()
+
+
+@main.command()
 @click.option("--sql", is_flag=True, help="Print the SQL that would run, and change nothing.")
 def migrate(sql: bool) -> None:
     """Install Earnest in the database, or upgrade it."""

@@ -10,11 +10,14 @@ from decimal import Decimal
 _FORMULA = re.compile(r"""(?:^|(?<=[;\t\r\n]))(?=[\s"]*[=+\-@＝＋－＠])""")  # noqa: RUF001
 
 
-def as_csv(columns: Sequence[str], rows: Iterable[Mapping[str, object]], numbers: Collection[str]) -> str:
+def as_csv(
+    columns: Sequence[str], rows: Iterable[Mapping[str, object]], numbers: Collection[str], *, header: bool = True
+) -> str:
     """Outside the columns of numbers, an apostrophe goes before whatever would be read as a formula."""
     output = io.StringIO()
     writer = csv.writer(output)
-    writer.writerow(columns)
+    if header:
+        writer.writerow(columns)
     for row in rows:
         writer.writerow(row[name] if name in numbers else _as_text(row[name]) for name in columns)
     return output.getvalue()

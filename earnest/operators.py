@@ -50,16 +50,25 @@ def accept_invitation(database: Database, invitation: str) -> Enrollment:
     # Refused now, while the invitation is still unused.
     KeyRing.configured()
     [row] = database.rows(b"select * from earnest.accept_invitation($1)", [digest(invitation)])
-    return describe_enrollment(*row)
+    return _describe(*row)
 
 
-def describe_enrollment(operator: str, enrollment: str, expires_at: datetime) -> Enrollment:
+def resume_enrollment(database: Database, enrollment: str) -> Enrollment:
+    [(operator, expires_at)] = database.rows(
+        b"select operator, expires_at from earnest.read_enrollment($1)", [digest(enrollment)]
+    )
+    return _describe(operator, enrollment, expires_at)
+
+
+def _describe(operator: str, enrollment: str, expires_at: datetime) -> Enrollment:
     secret = _totp_secret(enrollment)
     return Enrollment(operator, enrollment, secret, _totp(secret).get_provisioning_uri(operator, "Earnest"), expires_at)
 
 
 def enroll(database: Database, enrollment: str, password: str, code: str) -> SignIn:
-    [(operator, now)] = database.rows(b"select * from earnest.read_enrollment($1)", [digest(enrollment)])
+    [(operator, now)] = database.rows(
+        b"select operator, read_at from earnest.read_enrollment($1)", [digest(enrollment)]
+    )
     check_password(password)
     secret = _totp_secret(enrollment)
     with _turn_at_hashing():
@@ -117,6 +126,10 @@ def _totp_secret(enrollment: str) -> str:
 
 def _totp(secret: str) -> TOTP:
     return TOTP(base64.b32decode(secret), 6, SHA1(), _SECONDS_A_CODE)
+
+
+def code_at(secret: str, time: datetime) -> str:
+    return _totp(secret).generate(int(time.timestamp())).decode()
 
 
 def _step_of(secret: str, code: str, now: datetime) -> int | None:

@@ -5,8 +5,9 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
+from functools import cache
 from http.client import HTTPConnection, HTTPException
 from typing import NoReturn
 
@@ -30,16 +31,19 @@ def run() -> NoReturn:
     url = settings.database_url(install=False)
     for line in installer.install(url):
         click.echo(line, err=True)
+    # A key is shown once, so it is made only when nothing can stop it from being shown.
+    serve(address, cache(lambda: click.echo(welcome(address.from_this_machine(), _first_key(url)))))
 
+
+def serve(address: Address, greet: Callable[[], None]) -> NoReturn:
+    """`greet` is called once the API answers, and then every second."""
     # SIGINT is named too, because a shell starts a background command with it ignored.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: sys.exit(0))
     with _services("api", "worker") as services:
-        local = address.from_this_machine()
-        _wait_until_healthy(local, services)
-        # A key is shown once, so it is made only when nothing can stop it from being shown.
-        click.echo(welcome(local, _first_key(url)))
+        _wait_until_healthy(address.from_this_machine(), services)
         while True:
+            greet()
             time.sleep(1)
             _require_running(services)
             if cluster := settings.private_cluster():

@@ -35,4 +35,5 @@ In another terminal, set KEY as above, then pay 10 points for 10,000 steps in a 
   {curl}/users/ada/balances
   {earnest} psql -c "select earnest.balance('ada', 'points')"
 
-Every route is described at http://{address}/openapi.json. Press Ctrl-C to stop."""
+Every route is described at http://{address}/openapi.json. To sign in at http://{address}/console, first run
+"{earnest} operators create NAME". Press Ctrl-C to stop."""

@@ -13,7 +13,9 @@ import msgspec
 from earnest.bot import Bot
 from earnest.catalog import Entry, Error
 from earnest.pool import Database
+from earnest_api.console.resource import Console
 from earnest_api.entrances import ENTRANCES
+from earnest_api.metrics import Metrics
 from earnest_api.openapi import describe
 from earnest_api.operation import Operation
 from earnest_api.problems import answer_with, as_problem
@@ -69,7 +71,12 @@ def create_app(
         responders[operation.route.path][f"on_{operation.route.method.lower()}"] = partial(responder.respond, operation)
 
     cors = [_CorsForEndUsers(origins, expose_headers="Retry-After")] if origins else []
-    app = falcon.App(request_type=_Request, middleware=cors)
+    metrics, console = Metrics(database), Console(database, operations, errors)
+    middleware: list[Any] = [metrics, *cors]
+    app = falcon.App(request_type=_Request, middleware=middleware)
+    app.add_route("/metrics", metrics)
+    for path in ("/console", "/console/{page}"):
+        app.add_route(path, console)
     app.add_error_handler((Exception, falcon.HTTPError), on_error)
     for path, methods in responders.items():
         app.add_route(path, SimpleNamespace(**methods))

@@ -1,5 +1,6 @@
 """Reads a request into the arguments of its function. Only their types are checked here; the function does the rest."""
 
+import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -30,6 +31,12 @@ def read_body(req: falcon.Request) -> bytes:
     raise Problem("body_too_large", "the body is over the limit of 8 MiB")
 
 
+def read_bearer(req: falcon.Request) -> bytes | None:
+    """The SHA-256 of the key or token."""
+    scheme, _, secret = req.env.get("HTTP_AUTHORIZATION", "").partition(" ")
+    return hashlib.sha256(secret.strip().encode("latin-1")).digest() if scheme.lower() == "bearer" else None
+
+
 def read_idempotency_key(req: falcon.Request, operation: Operation) -> str | None:
     header = req.env.get("HTTP_IDEMPOTENCY_KEY")
     if not header and operation.needs_key:
@@ -45,7 +52,7 @@ def read_arguments(operation: Operation, path: dict[str, str], query: str, body:
     """Leaves out what was absent or null, so that the function's defaults apply."""
     with refusing_bad_json():
         arguments = {
-            field.name: _from_url(field, unquote(path[name], errors="strict")) for name, field in operation.path.items()
+            field.name: from_text(field, unquote(path[name], errors="strict")) for name, field in operation.path.items()
         }
         if query or operation.query:
             arguments |= _read_query(operation.query, query)
@@ -85,7 +92,7 @@ def _read_query(fields: list[Field], query: str) -> dict[str, Any]:
     given = dict(pairs)
     if len(given) < len(pairs):
         raise Problem("invalid_argument", "a query parameter is given more than once")
-    arguments = {field.name: _from_url(field, given.pop(field.name)) for field in fields if field.name in given}
+    arguments = {field.name: from_text(field, given.pop(field.name)) for field in fields if field.name in given}
     if given:
         raise Problem("unknown_field", f"there is no query parameter {min(given)[:255]!r}", _WHERE_FIELDS_ARE)
     _require(fields, arguments)
@@ -97,7 +104,7 @@ def _require(fields: list[Field], arguments: dict[str, Any]) -> None:
         raise Problem("missing_argument", f"{missing[0]} is required")
 
 
-def _from_url(field: Field, text: str) -> Any:
+def from_text(field: Field, text: str) -> Any:
     if field.type == "text":
         return text
     try:

@@ -49,6 +49,7 @@ class Operation:
         in_body = route.method in ("POST", "PUT") and not self.batch
         self.body = list(arguments.values()) if in_body else []
         self.query = [] if in_body else list(arguments.values())
+        self.fields = [*self.path.values(), *([self.batch] if self.batch else []), *arguments.values()]
         self._statements: dict[tuple[tuple[str, ...], bool], bytes] = {}
 
     @cached_property

@@ -1,6 +1,6 @@
 """The route table. What each route takes and answers comes from its function or view."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 
@@ -45,7 +45,9 @@ TELEGRAM_WEBHOOK = "/v1/telegram/webhook"
 
 _USERS = (
     Route("GET", "/v1/users", "list_users", "read", cursor="user_ref"),
+    Route("GET", "/v1/user-search", "find_users", "read"),
     Route("GET", "/v1/users/{user}", "get_user", "read"),
+    Route("GET", "/v1/users/{user}/timeline", "user_timeline", "read", cursor="cursor"),
     Route("PUT", "/v1/users/{user}", "upsert_user", "users"),
     Route("DELETE", "/v1/users/{user}", "erase_user", "users"),
     Route("PUT", "/v1/users/{user}/telegram-id", "move_telegram_id", "users"),
@@ -114,6 +116,7 @@ _TASKS = (
     Route("GET", "/v1/users/{user}/tasks/{task}", "task_progress", "read"),
     Route("POST", "/v1/users/{user}/tasks/{task}/claims", "claim_task", "claims"),
     Route("POST", "/v1/users/{user}/tasks/{task}/attempts", "start_task", "claims"),
+    Route("GET", "/v1/tasks/{task}", "get_task", "read"),
     Route("PUT", "/v1/tasks/{task}", "update_task", "admin"),
     Route("POST", "/v1/tasks/{task}/pause", "pause_task", "admin"),
     Route("POST", "/v1/tasks/{task}/resume", "resume_task", "admin"),
@@ -202,7 +205,35 @@ _OPERATORS = (
     Route("GET", "/v1/corrections/{id}", "get_correction", "read"),
     Route("POST", "/v1/corrections/{id}/approve", "approve_correction", "reviews", needs_key=True),
     Route("POST", "/v1/corrections/{id}/reject", "reject_correction", "reviews"),
+    Route("GET", "/v1/keys", "list_keys", "admin"),
+    Route("POST", "/v1/keys", "add_key", "admin", forgets=True),
+    Route("DELETE", "/v1/keys/{name}", "remove_key", "admin"),
     Route("GET", "/v1/audit-log", "list_audit_log", "admin", cursor="id"),
+)
+
+_LEADERBOARDS = (
+    Route("GET", "/v1/leaderboards", "leaderboards", "read"),
+    Route("POST", "/v1/leaderboards", "create_leaderboard", "admin"),
+    Route("PUT", "/v1/leaderboards/{board}", "update_leaderboard", "admin"),
+    Route("POST", "/v1/leaderboards/{board}/refresh", "refresh_leaderboard", "admin"),
+    Route("POST", "/v1/leaderboards/{board}/archive", "archive_leaderboard", "admin"),
+    Route("GET", "/v1/leaderboards/{board}", "leaderboard", "read", cursor="rank"),
+    Route("GET", "/v1/users/{user}/leaderboards/{board}", "leaderboard_rank", "read"),
+    Route("GET", "/v1/users/{user}/leaderboards/{board}/around", "leaderboard_around", "read"),
+)
+
+_REPORTS = (
+    Route("GET", "/v1/reports/money", "money_by_day", "read"),
+    Route("GET", "/v1/reports/sources", "issued_by_source", "read"),
+    Route("GET", "/v1/reports/users", "users_by_day", "read"),
+    Route("GET", "/v1/reports/tasks", "task_funnel", "read"),
+    Route("GET", "/v1/reports/referrals", "referral_funnel", "read"),
+    Route("GET", "/v1/reports/period", "period_report", "read", cursor="cursor"),
+)
+_ANALYTICS = (
+    *_REPORTS,
+    *(replace(report, path=f"{report.path}.csv") for report in _REPORTS),
+    Route("POST", "/v1/rollups/rerun", "rerun_rollups", "admin"),
 )
 
 _PROFILE = ("user_ref", "display_name", "language", "timezone", "muted", "quiet_from", "quiet_until", "joined_at")
@@ -238,6 +269,8 @@ _END_USERS = (
     Route("POST", "/v1/me/withdrawals", "request_withdrawal", END_USER),
     Route("GET", "/v1/me/withdrawals", "user_withdrawals", END_USER, cursor="id", columns=_OWN_WITHDRAWAL),
     Route("POST", "/v1/me/withdrawals/{id}/cancel", "cancel_own_withdrawal", END_USER, columns=_OWN_WITHDRAWAL),
+    Route("GET", "/v1/me/leaderboards", "shown_leaderboards", END_USER),
+    Route("GET", "/v1/me/leaderboards/{board}", "shown_ranks", END_USER),
     Route("GET", "/v1/me/samples/{kind}/totals", "daily_totals", END_USER),
     Route("GET", "/v1/me/just-in", "just_in", END_USER, columns=_OWN_REACTION),
 )
@@ -284,10 +317,13 @@ _RUNNING = (
     Route("PUT", "/v1/settings", "configure", "admin"),
     Route("GET", "/v1/status", "status", "admin"),
     Route("GET", "/v1/reconciliation", "reconcile", "admin"),
+    Route("POST", "/v1/reconciliation", "run_reconciliation", "admin"),
+    Route("GET", "/v1/overview", "overview", "read"),
+    Route("GET", "/v1/queues", "queues", "read"),
     Route("POST", "/v1/set-aside/retry", "retry_set_aside", "admin"),
 )
 
 ROUTES = (
     *(*_USERS, *_LEDGER, *_ARRIVALS, *_TASKS, *_REFERRALS, *_BOXES, *_WITHDRAWALS, *_PAYOUTS, *_OPERATORS),
-    *(*_END_USERS, *_EVENTS, *_MESSAGES, *_RUNNING),
+    *(*_LEADERBOARDS, *_ANALYTICS, *_END_USERS, *_EVENTS, *_MESSAGES, *_RUNNING),
 )

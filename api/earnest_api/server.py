@@ -2,7 +2,9 @@
 
 import logging
 import os
+import shutil
 import socket
+import tempfile
 from collections.abc import Callable
 from contextlib import suppress
 from http import HTTPStatus
@@ -97,4 +99,11 @@ def serve(url: str, bind: str) -> None:
         entries, errors = catalog.read_entries(conn), catalog.read_errors(conn)
     logging.basicConfig(format="%(asctime)s %(name)s: %(message)s")
     bot, origins = Bot.configured(), settings.cors_origins()
-    Gunicorn(lambda: create_app(Database(url, "api", THREADS), entries, errors, bot, origins), bind, errors).run()
+    master = os.getpid()
+    os.environ["PROMETHEUS_MULTIPROC_DIR"] = counts = tempfile.mkdtemp(prefix="earnest-metrics-")
+    try:
+        Gunicorn(lambda: create_app(Database(url, "api", THREADS), entries, errors, bot, origins), bind, errors).run()
+    finally:
+        # Each forked process leaves this way too.
+        if os.getpid() == master:
+            shutil.rmtree(counts, ignore_errors=True)

@@ -1,14 +1,15 @@
 """Runs the database's steps and jobs, a batch of each in turn, so that a backlog in one starves no other.
 
-Effects run beside them in a thread of their own, so that no step waits for the outside.
+Effects run beside them in a thread of their own, and so do the slow steps, so that no reward waits for either.
 """
 
 import asyncio
 import logging
 import signal
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
+from typing import Any
 
 import psycopg
 from psycopg.errors import DeadlockDetected, SerializationFailure
@@ -20,12 +21,15 @@ from earnest_worker.effects import Effects
 from earnest_worker.state import SECONDS_IDLE, State
 
 _SECONDS_TO_RECONNECT = 1
+_SECONDS_IDLE_IF_SLOW = 1
 
 
 @dataclass
 class _Steps:
     url: str
     state: State
+    slow: bool | None = None
+    """Only the slow steps, or only the others."""
     resting_until: dict[str, float] = field(default_factory=dict)
 
     def open(self) -> Connection:
@@ -35,7 +39,8 @@ class _Steps:
 
     def drain(self, conn: Connection) -> None:
         """Until a whole round finds nothing to do."""
-        steps = [name for (name,) in conn.execute("select name from earnest.steps")]
+        listed = conn.execute("select name, slow from earnest.steps")
+        steps = [name for name, slow in listed if self.slow in (None, slow)]
         while sum(self._run_step(conn, step) for step in steps if not self.state.stopping):
             pass
 
@@ -65,7 +70,7 @@ class _Steps:
                     self.state.note_success("the database")
                     while not self.state.stopping:
                         self.drain(conn)
-                        time.sleep(SECONDS_IDLE)
+                        self.state.rest(_SECONDS_IDLE_IF_SLOW if self.slow else SECONDS_IDLE)
             except psycopg.Error as error:
                 self.state.note_failure("the database", error)
                 time.sleep(_SECONDS_TO_RECONNECT)
@@ -85,15 +90,20 @@ def run(url: str, *, once: bool) -> None:
         if once:
             _run_once(steps, effects)
             return
-        with ThreadPoolExecutor(1) as thread:
-            # A bug in either half stops the other, rather than leave a worker that does half its job.
-            carrying = thread.submit(asyncio.run, effects.run(once=False))
-            carrying.add_done_callback(lambda _: state.stop())
+        with ThreadPoolExecutor(2) as threads:
+            # A bug in one part stops the others, rather than leave a worker that does half its job.
+            parts: list[Future[Any]] = [
+                threads.submit(asyncio.run, effects.run(once=False)),
+                threads.submit(_Steps(url, state, slow=True).poll),
+            ]
+            for part in parts:
+                part.add_done_callback(lambda _: state.stop())
             try:
-                steps.poll()
+                _Steps(url, state, slow=False).poll()
             finally:
                 state.stop()
-            carrying.result()
+            for part in parts:
+                part.result()
 
 
 def _run_once(steps: _Steps, effects: Effects) -> None:

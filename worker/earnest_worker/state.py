@@ -1,6 +1,7 @@
-"""What the two halves of a worker share."""
+"""What the parts of a worker share."""
 
 import logging
+import time
 from dataclasses import dataclass, field
 
 import psycopg
@@ -18,6 +19,11 @@ class State:
 
     def stop(self) -> None:
         self.stopping = True
+
+    def rest(self, seconds: float) -> None:
+        until = time.monotonic() + seconds
+        while not self.stopping and time.monotonic() < until:
+            time.sleep(SECONDS_IDLE)
 
     def note_failure(self, subject: str, error: Exception) -> None:
         primary = error.diag.message_primary if isinstance(error, psycopg.Error) else None

@@ -59,17 +59,12 @@ $$;
 
 comment on function earnest.money_by_day is 'daily_money between two days, by default the last 30.';
 
-create or replace function earnest.issued_by_source(
-    from_date date default null,
-    to_date date default null,
-    in_currency text default null
-)
+create or replace function earnest.issued_by_source(from_date date default null, to_date date default null)
 returns table (currency text, source text, postings bigint, issued numeric, taken_back numeric)
 language plpgsql stable security definer set search_path = earnest_private, pg_temp
 as $$
 declare
     v_span record := report_days(from_date, to_date);
-    v_code text := optional_currency(in_currency);
 begin
     return query
     select
@@ -77,7 +72,6 @@ begin
         sum(m.amount * (m.movement = 'issued')::integer), sum(m.amount * (m.movement = 'taken_back')::integer)
     from analytics_movements m
     where m.date between v_span.first and v_span.last and m.movement in ('issued', 'taken_back')
-        and (m.currency = v_code) is not false
     group by m.currency, m.source
     order by m.currency, 4 desc, m.source;
 end;

@@ -9,7 +9,13 @@ select
     round((select sum(s.remaining) from earnest_private.pool_shards s where s.pool_id = b.budget_id), scale(b.budget))
         as budget_left,
     b.created_at,
-    b.closed_at
+    b.closed_at,
+    (
+        select jsonb_agg(jsonb_build_object(
+            'label', p.label, 'amount', p.amount::text, 'weight', p.weight::text, 'stock', p.stock
+        ) order by p.place)
+        from earnest_private.mystery_box_prizes p where p.box_id = b.id
+    ) as prizes
 from earnest_private.mystery_boxes b;
 
 comment on view earnest.boxes is 'Every mystery box. At most one is active.';

@@ -26,12 +26,17 @@ $$;
 comment on function earnest.accept_invitation is
     'For the API: uses up an invitation, and returns a token with which to enroll in the next half hour.';
 
-create or replace function earnest.read_enrollment(enrollment_digest bytea, out operator text, out read_at timestamptz)
+create or replace function earnest.read_enrollment(
+    enrollment_digest bytea,
+    out operator text,
+    out expires_at timestamptz,
+    out read_at timestamptz
+)
 language plpgsql security definer set search_path = earnest_private, pg_temp
 as $$
 begin
     read_at := clock();
-    select o.name into operator
+    select o.name, i.expires_at into operator, expires_at
     from operator_invitations i join operators o on o.id = i.operator_id
     where i.enrollment_digest = read_enrollment.enrollment_digest and i.expires_at > read_at;
     if not found then

@@ -41,7 +41,10 @@ select
     count(*) filter (where q.available_at <= n.now) as due,
     n.now - min(q.available_at) filter (where q.available_at <= n.now) as oldest_due,
     count(*) filter (where q.available_at > n.now) as scheduled,
-    count(*) filter (where q.available_at is null and q.failures > 0) as set_aside
+    count(*) filter (where q.available_at is null and q.failures > 0) as set_aside,
+    -- Telegram's rate makes a long outbox normal for a while.
+    (min(q.available_at) <= n.now - case r.queue when 'outbox' then interval '1 hour' else interval '1 minute' end)
+        is true as late
 from unnest(
     '{arrivals, pending-postings, memberships, referrals, telegram-updates, reminders, outbox}'::text[]
 ) r (queue)

@@ -14,9 +14,7 @@ from (select) nothing_edited
 left join earnest_private.edited_objects() e on true
 
 union all
--- Telegram's rate makes a long outbox normal for a while.
-select 'queue', q.queue,
-    coalesce(q.oldest_due < case q.queue when 'outbox' then interval '1 hour' else interval '1 minute' end, true),
+select 'queue', q.queue, not q.late,
     format('%s due', q.due) || coalesce(', the oldest for ' || round(extract(epoch from q.oldest_due)) || ' s', '')
         || format(', %s scheduled', q.scheduled)
 from earnest.queues q
