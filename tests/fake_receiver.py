@@ -61,7 +61,7 @@ class _Handler(BaseHTTPRequestHandler):
             self.close_connection = True
             return
         self.send_response(status)
-        for name, value in (self.server.headers | {"Content-Length": len(body)}).items():
+        for name, value in ({"Content-Length": len(body)} | self.server.headers).items():
             self.send_header(name, value)
         self.end_headers()
         self.wfile.write(body)

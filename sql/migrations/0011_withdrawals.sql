@@ -140,11 +140,13 @@ create table payout_transactions (
     batch integer references payout_batches,
     status payout_status not null,
     needs_look_up boolean not null default false,
+    account text,
     refusal text,
     reference text
 );
 comment on column payout_transactions.status is
     'waiting: every call so far was turned away. unknown: some call may have paid, or may yet.';
+comment on column payout_transactions.account is 'Ours at the provider. No other account would know the id again.';
 comment on column payout_transactions.refusal is 'Why the provider refused the last call, until a look-up confirms it.';
 create index idx_payout_transactions_batch on payout_transactions (batch, withdrawal_id) where batch is not null;
 -- For the look-ups that go on while payouts are stopped, and for earnest.status.

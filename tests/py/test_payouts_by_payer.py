@@ -75,6 +75,13 @@ def test_the_payer_may_settle_an_order_in_its_answer(db, database_url, payer):
         assert value(db, "select (status, reference, reason)::text from tests.payout_of(%s)", f"u{n}") == expected
 
 
+def test_an_answer_that_breaks_off_is_no_promise_to_call_back(db, database_url, payer):
+    cash_out(db)
+    payer.status, payer.headers, payer.body = 200, {"Content-Length": 18, "Connection": "close"}, b'{"status":'
+    assert carry(database_url) == {}
+    assert state(db) == "paying unknown"
+
+
 def test_402_pauses_the_payer_and_the_order_comes_again_when_it_is_resumed(db, database_url, payer):
     id = cash_out(db)
     payer.status = 402

@@ -21,6 +21,8 @@ class Reply:
     """Why there is no status."""
     connected: bool = True
     """False only where the request cannot have left."""
+    is_whole: bool = True
+    """False where the body broke off."""
 
 
 def is_public(host: str) -> bool:
@@ -83,4 +85,5 @@ async def post(
             return Reply(
                 error=f"no answer in {seconds:g} seconds" if timed_out else f"no answer: {type(error).__name__}"
             )
+        return Reply(status, bytes(content), is_whole=False)
     return Reply(status, bytes(content))

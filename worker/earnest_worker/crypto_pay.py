@@ -1,6 +1,7 @@
 """Crypto Pay, which pays a Telegram account and takes each spend_id once."""
 
 import asyncio
+import hashlib
 import os
 import re
 from collections.abc import Iterator
@@ -74,6 +75,12 @@ class CryptoPay:
             raise NotConfigured("EARNEST_CRYPTO_PAY_TOKEN holds a character that a header cannot.")
         url = os.environ.get("EARNEST_CRYPTO_PAY_API_URL") or cls.api_url
         return cls(token, url.rstrip("/").removesuffix("/api")) if token else None
+
+    @property
+    def account(self) -> str:
+        """A token starts with its app's number, which a new token for that app keeps."""
+        app, colon, _ = self.token.partition(":")
+        return app if colon and app.isdecimal() else hashlib.sha256(self.token.encode()).hexdigest()
 
     async def call(self, client: aiohttp.ClientSession, payout: Payout) -> Outcome:
         return await (self._look_up if payout.look_up else self._send)(client, payout)

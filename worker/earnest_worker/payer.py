@@ -32,6 +32,7 @@ class _Verdict(_Status):
 @dataclass(frozen=True)
 class Payer:
     name = "webhook"
+    account = None
 
     async def call(self, client: aiohttp.ClientSession, payout: Payout) -> Outcome:
         if not (payout.url and payout.sealed_destination):
@@ -63,6 +64,8 @@ def _outcome(reply: Reply) -> Outcome:
         return Outcome("halted", reply.status, "it is out of funds")
     if verdict:
         return Outcome("reported", reply.status, report=msgspec.structs.asdict(verdict))
+    if not reply.is_whole:
+        return Outcome("unknown", reply.status, "the answer broke off")
     return Outcome("accepted" if reply.status and 200 <= reply.status < 300 else "unknown", reply.status, reply.error)
 
 

@@ -45,6 +45,10 @@ class PayoutProvider(Protocol):
     @property
     def name(self) -> str: ...
 
+    @property
+    def account(self) -> str | None:
+        """Within which the provider takes an id once."""
+
     async def call(self, client: aiohttp.ClientSession, payout: Payout) -> Outcome:
         """Sends the payout, or looks it up. Sending one id twice must pay once."""
 
@@ -60,7 +64,8 @@ class Payouts(Carrier):
         if len(self.calls) >= _MOST_UNDER_WAY:
             return None
         token = uuid4()
-        for row in await self.query(b"select * from earnest.claim_payout($1, $2)", self.provider.name, token):
+        claim = b"select * from earnest.claim_payout($1, $2, $3)"
+        for row in await self.query(claim, self.provider.name, token, self.provider.account):
             if row[0]:
                 self.start(self._carry(token, Payout(*row)))
             return 0

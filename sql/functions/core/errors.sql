@@ -196,6 +196,8 @@ values
     ('unknown_contradiction', 'EA926', 404, 'there is no contradiction %L', 'list_contradictions lists them.'),
     ('no_payer', 'EA927', 409, 'no webhook is the payer', 'Name one with set_payer.'),
     ('payer_in_use', 'EA928', 409, 'the payer %s', 'To move it, change its URL with update_webhook.'),
+    ('payout_in_doubt', 'EA930', 409, 'the withdrawal %s has been contradicted since its batch was made',
+        'Mark it by itself first.'),
     ('wrong_signature', 'EA929', 403, 'the signature is missing or wrong, or over five minutes old',
         'Sign as Standard Webhooks does, with the secret of the payer''s endpoint.');
 

@@ -21,7 +21,7 @@ begin
         v_item := checked_item(v_item, '{event_id, id, reference, asset, amount, telegram_id}');
         perform uuid_field(v_item, 'id') where v_item ->> 'event_id' is null;
         v_was := (select w.status from withdrawal_requests w where w.public_id = as_uuid(v_item ->> 'id'));
-        v_event := take_report(v_provider, v_item || '{"status": "paid"}');
+        v_event := take_report(v_provider, v_item || '{"status": "paid"}', p_audit => true);
         return query
         select
             e.withdrawal_id, e.user_ref collate "default", e.asset, e.amount, e.reference,

@@ -32,7 +32,7 @@ begin
 end;
 $$;
 
-create or replace function earnest.claim_payout(provider text, token uuid)
+create or replace function earnest.claim_payout(provider text, token uuid, account text default null)
 returns table (
     id uuid, look_up boolean, user_ref text, currency text, amount numeric, fee numeric, asset text,
     payout_amount numeric, telegram_id bigint, sealed_destination text, url text, sealed_secrets text[]
@@ -59,7 +59,7 @@ begin
         end if;
         w := find_withdrawal(w.public_id);
         look_up := exists (select from payout_transactions p where p.withdrawal_id = w.id and p.needs_look_up);
-        if not look_up and not may_send(w, v_message.id, v_now) then
+        if not may_call(w, v_message.id, look_up, account, v_now) then
             v_put_off := v_put_off + 1;
             continue;
         end if;
@@ -84,7 +84,7 @@ $$;
 
 comment on function earnest.claim_payout is
     'For the worker: leases a provider''s next payout for 30 seconds, to send it or to look up what became of it. A '
-    'row with no id means to ask again.';
+    'row with no id means to ask again. A payout that may have left is only for the account that it left from.';
 
 -- While payouts are stopped, look-ups go on: they move no money, and may settle an unknown outcome.
 create or replace function earnest_private.payout_candidates(p_provider text, p_now timestamptz)
@@ -111,10 +111,35 @@ begin
 end;
 $$;
 
+-- Another account would find nothing and pay again, so such a payout waits for a worker with the first, or an operator.
+create or replace function earnest_private.may_call(
+    w earnest_private.withdrawal_requests,
+    p_message_id bigint,
+    p_look_up boolean,
+    p_account text,
+    p_now timestamptz
+)
+returns boolean
+language plpgsql
+as $$
+begin
+    if exists (
+        select from payout_transactions p
+        where p.withdrawal_id = w.id and p.status <> 'waiting' and p.account is distinct from p_account
+    ) then
+        perform mark_unknown(w) where w.finished_at is null;
+        update outbox_messages m set available_at = p_now + interval '1 minute' where m.id = p_message_id;
+        return false;
+    end if;
+    return case when p_look_up then true else may_send(w, p_message_id, p_account, p_now) end;
+end;
+$$;
+
 -- Every call that could pay asks, the first and each repeat. What may not leave is put off.
 create or replace function earnest_private.may_send(
     w earnest_private.withdrawal_requests,
     p_message_id bigint,
+    p_account text,
     p_now timestamptz
 )
 returns boolean
@@ -136,7 +161,7 @@ begin
 
     if v_obstacle is null then
         -- Set before the call, so that it holds if the worker never reports. A payer answers a repeat instead.
-        update payout_transactions p set needs_look_up = w.provider = 'crypto_pay', refusal = null
+        update payout_transactions p set needs_look_up = w.provider = 'crypto_pay', refusal = null, account = p_account
         where p.withdrawal_id = w.id;
         return true;
     end if;

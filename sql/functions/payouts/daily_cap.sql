@@ -36,7 +36,7 @@ as $$
     from withdrawal_policies p where p.currency = p_currency;
 $$;
 
--- Those that the old cap put off until tomorrow.
+-- Those that the cap put off until tomorrow, and that now fit.
 create or replace function earnest_private.wake_payouts(p_currency text)
 returns void
 language sql
@@ -44,9 +44,10 @@ as $$
     update outbox_messages m set available_at = clock()
     where m.id in (
         select d.id from outbox_messages d
-        where d.status = 'pending' and d.lane in ('payout:crypto_pay', 'payout:webhook') and d.available_at > clock()
-            and (select w.currency = p_currency and w.status = 'approved' from withdrawal_requests w
-                where w.id = d.subject_id)
+        where d.status = 'pending' and d.lane in ('payout:crypto_pay', 'payout:webhook')
+            and d.available_at = (select midnight((clock() at time zone 'UTC')::date + 1, 'UTC'))
+            and (select w.currency = p_currency and payout_obstacle(w.id) is distinct from 'daily_cap'
+                from withdrawal_requests w where w.id = d.subject_id)
         for update skip locked
     );
 $$;

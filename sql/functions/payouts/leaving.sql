@@ -59,6 +59,7 @@ begin
         update withdrawal_requests r set status = 'approved', version = r.version + 1 where r.id = w.id;
         update payout_days d set sent = greatest(d.sent - w.amount, 0)
         where d.currency = w.currency and d.day = (v_sent_at at time zone 'UTC')::date;
+        perform wake_payouts(w.currency);
     end if;
 end;
 $$;
@@ -84,6 +85,7 @@ returns void
 language plpgsql
 as $$
 begin
-    perform mark_unknown(w) from payout_transactions p where p.withdrawal_id = w.id and p.refusal is null;
+    perform mark_unknown(w) from payout_transactions p
+    where p.withdrawal_id = w.id and p.refusal is null and p.status in ('sent', 'unknown');
 end;
 $$;

@@ -22,6 +22,7 @@ begin
         perform fail('payout_under_way', mark_payout.id::text, rfc3339(m.locked_until))
         from outbox_messages m where m.public_id = v_message_id and m.locked_until > clock();
         perform refund_withdrawal(w, 'failed', v_reason);
+        perform look_up_once_more(w) where w.provider = 'crypto_pay';
     end if;
     perform audit_case('withdrawal', id, w.user_id, 'paying', case when paid then 'paid' else 'failed' end);
     return describe_withdrawal(id);
@@ -31,3 +32,15 @@ $$;
 comment on function earnest.mark_payout is
     'Settles by hand a payout that has left: one of a batch, or one whose outcome is unknown. Not paid refunds it, and '
     'tells the user the reason.';
+
+-- If the operator was wrong, that becomes a contradiction, and does not go unseen.
+create or replace function earnest_private.look_up_once_more(w earnest_private.withdrawal_requests)
+returns void
+language sql
+as $$
+    update payout_transactions p set needs_look_up = true, refusal = null where p.withdrawal_id = w.id;
+    update outbox_messages m
+    set status = 'pending', failures = 0, available_at = clock() + interval '1 minute', finished_at = null,
+        drop_reason = null
+    where m.public_id = payout_message_id(w);
+$$;

@@ -30,6 +30,7 @@ union all
 select 'given up', count(*) = 0,
     format('%s payouts', count(*)) || case when count(*) > 0 then '; see earnest.list_dead_messages()' else '' end
 from earnest_private.outbox_messages m where m.status = 'dead' and m.lane ^@ 'payout:'
+    and (select w.finished_at is null from earnest_private.withdrawal_requests w where w.id = m.subject_id)
 
 union all
 select 'contradictions', count(*) = 0,

@@ -26,7 +26,7 @@ begin
     if checked_choice('status', text_field(report, 'status'), 'paid', 'not_paid', 'out_of_funds') = 'out_of_funds' then
         perform take_shortfall(v_provider, report);
     else
-        v_event := take_report(v_provider, report);
+        v_event := take_report(v_provider, report, p_audit => true);
         error := case when v_event.contradiction is not null then refusal('payout_contradicted') end;
     end if;
     status := (select w.status::text from withdrawal_requests w where w.public_id = record_payout_report.id);
@@ -38,7 +38,8 @@ comment on function earnest.record_payout_report is
     '"not_paid" or "out_of_funds". An event counts once. One that contradicts the ledger is kept, and named in error.';
 
 -- The one way that a provider's word reaches the ledger, whether as an answer, a callback or a check.
-create or replace function earnest_private.take_report(p_provider text, p_report jsonb)
+-- Only an answer is not audited: the others can be given by hand.
+create or replace function earnest_private.take_report(p_provider text, p_report jsonb, p_audit boolean)
 returns earnest_private.payout_provider_events
 language plpgsql
 as $$
@@ -75,8 +76,12 @@ begin
     elsif w.finished_at is null and v.paid then
         perform pay_withdrawal(w, v.reference);
     elsif w.finished_at is null then
-        perform refund_withdrawal(w, 'failed', left(text_field(p_report, 'reason'), 255));
+        perform refund_withdrawal(w, 'failed', checked_optional_name('reason', text_field(p_report, 'reason')));
     end if;
+    perform audit_case(
+        'withdrawal', w.public_id, w.user_id, w.status::text, case when v.paid then 'paid' else 'failed' end
+    )
+    where p_audit and v.contradiction is null and w.finished_at is null;
     return v;
 end;
 $$;

@@ -40,7 +40,8 @@ begin
         end if;
     end if;
     -- What a provider says of the money counts, however late it comes.
-    perform take_report(w.provider, report || jsonb_build_object('id', id)) where outcome = 'reported';
+    perform take_report(w.provider, report || jsonb_build_object('id', id), p_audit => false)
+    where outcome = 'reported';
 end;
 $$;
 
@@ -61,6 +62,10 @@ returns earnest_private.attempt_outcome
 language plpgsql
 as $$
 begin
+    -- The look-up that follows a refund by hand.
+    if w.finished_at is not null then
+        return case when p_outcome in ('reported', 'absent') then 'delivered'::attempt_outcome else 'failed' end;
+    end if;
     case p_outcome
         when 'reported' then
             return 'delivered'::attempt_outcome;

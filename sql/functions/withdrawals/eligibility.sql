@@ -26,7 +26,7 @@ $$;
 -- change of zone ever makes one short.
 create or replace function earnest_private.limit_day(
     p_user earnest_private.users,
-    p_currency text,
+    p_policy earnest_private.withdrawal_policies,
     p_now timestamptz,
     out ends_at timestamptz,
     out used numeric
@@ -38,14 +38,20 @@ declare
     v_today date := (p_now at time zone v_zone)::date;
     v_starts_at timestamptz := midnight(v_today, v_zone);
 begin
+    -- With no limit, a user may have any number in a day, and the last alone says when it ends.
     select
         max(w.day_ends_at),
         coalesce(sum(w.amount) filter (
-            where w.day_ends_at > p_now and w.currency = p_currency and w.refund_id is null
+            where w.day_ends_at > p_now and w.currency = p_policy.currency and w.refund_id is null
         ), 0)
     into ends_at, used
-    from withdrawal_requests w
-    where w.user_id = any (p_user.former_ids || p_user.id) and w.day_ends_at > v_starts_at;
+    from unnest(p_user.former_ids || p_user.id) u (id)
+    cross join lateral (
+        select w.day_ends_at, w.amount, w.currency, w.refund_id from withdrawal_requests w
+        where w.user_id = u.id and w.day_ends_at > v_starts_at
+        order by w.day_ends_at desc
+        limit case when p_policy.daily_limit is null then 1 end
+    ) w;
 
     if ends_at is null or ends_at <= p_now then
         ends_at := greatest(
@@ -84,7 +90,7 @@ begin
         perform lock_past(p_user);
     end if;
     perform require_good_standing(p_user.id, p_user.user_ref);
-    v_day := limit_day(p_user, p_policy.currency, p_now);
+    v_day := limit_day(p_user, p_policy, p_now);
     if old_enough_at(p_user, p_policy) > p_now then
         perform fail('account_too_new', p_user.user_ref, rfc3339(old_enough_at(p_user, p_policy)));
     elsif v_day.used + p_amount > p_policy.daily_limit then

@@ -17,7 +17,7 @@ begin
         case p.provider when 'crypto_pay' then 'telegram' when 'webhook' then 'destination' else 'any' end
     from earnest.balances(v_user.user_ref) b
     join withdrawal_policies p on p.currency = b.currency collate "C"
-    cross join limit_day(v_user, p.currency, v_now) d
+    cross join limit_day(v_user, p, v_now) d
     order by p.currency;
 end;
 $$;

@@ -35,6 +35,7 @@ select tests.payout_clock_on('1000 hours');
 select is(tests.claim_payout(), null, 'no more calls are made');
 select is(tests.payout_alarms(), '{given up, unsettled}', 'and the status asks for an operator');
 select is(tests.mark_payout('cat', false), 'failed', 'who can refund it');
+select tests.payout_clock_on('1 min'), tests.call_provider('absent');
 select is(earnest.balance('cat', 'PTS'), 101::numeric, 'fee and all');
 select is(tests.payout_alarms(), '{}', 'which clears the status');
 
