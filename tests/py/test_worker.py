@@ -38,11 +38,16 @@ def wait_until_idle(conn):
     eventually(lambda: value(conn, "select bool_and(finished_at is not null) from earnest.jobs"))
 
 
-def replace_step(conn, body):
-    """Replaces the routine of the step pending-postings."""
+def replace_step(conn, body, routine="settle_due_postings"):
     conn.execute(
-        "create or replace function earnest_private.settle_due_postings() returns integer language plpgsql"
+        f"create or replace function earnest_private.{routine}() returns integer language plpgsql"
         f" as $$ begin {body}; end $$"
+    )
+
+
+def sleepers(conn):
+    return value(
+        conn, "select count(*) from pg_stat_activity where wait_event = 'PgSleep' and datname = current_catalog"
     )
 
 
@@ -74,7 +79,7 @@ def test_several_workers_pay_each_arrival_once_and_run_each_job_once(database_ur
     with ExitStack() as running:
         workers = [running.enter_context(worker(database_url)) for _ in range(3)]
         connected = "select count(*) from pg_stat_activity where application_name = 'earnest worker' and datname = %s"
-        eventually(lambda: value(db, connected, db.info.dbname) == 3)
+        eventually(lambda: value(db, connected, db.info.dbname) == 6)
         arrive(db, users=600)
         eventually(lambda: value(db, "select sum(due) from earnest.queues") == 0)
         assert [process.log for process in workers] == [""] * 3
@@ -123,6 +128,32 @@ def test_a_step_that_never_runs_dry_starves_no_other(database_url, db):
         wait_until_idle(db)
         arrive(db)
         assert eventually(lambda: paid(db), 5) == 1
+
+
+def test_a_slow_step_delays_no_reward(database_url, db):
+    replace_step(db, "perform pg_sleep(600)", "reconcile_when_due")
+    with worker(database_url):
+        eventually(lambda: sleepers(db))
+        arrive(db)
+        assert eventually(lambda: paid(db), 5) == sleepers(db) == 1
+
+
+@pytest.mark.parametrize("options", [[], ["--once"]], ids=["polling", "once"])
+def test_a_signal_cancels_a_slow_job_which_stays_due(database_url, db, options):
+    replace_step(db, "perform pg_sleep(600)", "recount_activity")
+    with worker(database_url, *options) as process:
+        eventually(lambda: sleepers(db))
+        process.terminate()
+        assert (process.wait(8), process.log) == (0, "")
+    assert sleepers(db) == 0
+    assert value(db, "select started_at from earnest.jobs where job = 'activity-recount'") is None
+
+
+def test_a_slow_step_that_the_server_cancels_is_logged(database_url, db):
+    replace_step(db, "raise query_canceled", "reconcile_when_due")
+    with worker(database_url) as process:
+        eventually(lambda: "reconciliation failed" in process.log)
+        assert process.poll() is None
 
 
 def test_once_does_the_rest_and_then_fails_naming_the_step_that_did(database_url, db):

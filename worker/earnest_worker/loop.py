@@ -6,13 +6,16 @@ Effects run beside them in a thread of their own, and so do the slow steps, so t
 import asyncio
 import logging
 import signal
+import threading
 import time
+from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 import psycopg
-from psycopg.errors import DeadlockDetected, SerializationFailure
+from psycopg.errors import DeadlockDetected, QueryCanceled, SerializationFailure
 
 from earnest.database import Connection, connect, settle_in
 from earnest.errors import EarnestError
@@ -22,6 +25,7 @@ from earnest_worker.state import SECONDS_IDLE, State
 
 _SECONDS_TO_RECONNECT = 1
 _SECONDS_IDLE_IF_SLOW = 1
+_SECONDS_TO_CANCEL = 1
 
 
 @dataclass
@@ -40,22 +44,25 @@ class _Steps:
     def drain(self, conn: Connection) -> None:
         """Until a whole round finds nothing to do."""
         listed = conn.execute("select name, slow from earnest.steps")
-        steps = [name for name, slow in listed if self.slow in (None, slow)]
-        while sum(self._run_step(conn, step) for step in steps if not self.state.stopping):
+        steps = [(name, slow) for name, slow in listed if self.slow in (None, slow)]
+        while sum(self._run_step(conn, *step) for step in steps if not self.state.stopping):
             pass
 
-    def _run_step(self, conn: Connection, step: str) -> bool:
+    def _run_step(self, conn: Connection, step: str, slow: bool) -> bool:
         """Whether there may be more."""
         started = time.monotonic()
         if started < self.resting_until.get(step, 0):
             return False
         try:
-            [(handled,)] = conn.execute("select earnest.run_step(%s)", [step])
+            with self._cancelling_on_stop(conn) if slow else nullcontext():
+                [(handled,)] = conn.execute("select earnest.run_step(%s)", [step])
         except (DeadlockDetected, SerializationFailure):
             return True
         except psycopg.Error as error:
             if conn.broken or isinstance(error, psycopg.errors.ReadOnlySqlTransaction):
                 raise
+            if self.state.stopping and isinstance(error, QueryCanceled):
+                return False
             self.state.note_failure(step, error)
             # One that is slow to fail, as when it waits for a lock, must leave most of the time to the others.
             self.resting_until[step] = started + max(1, 5 * (time.monotonic() - started))
@@ -63,21 +70,42 @@ class _Steps:
         self.state.failures.pop(step, None)
         return bool(handled)
 
+    @contextmanager
+    def _cancelling_on_stop(self, conn: Connection) -> Iterator[None]:
+        """A slow step can take minutes, and a process manager waits for seconds. The next worker does it again."""
+        done = threading.Event()
+
+        def watch() -> None:
+            while not done.wait(_SECONDS_TO_CANCEL):
+                if self.state.stopping:
+                    with suppress(psycopg.Error):
+                        conn.cancel_safe(timeout=_SECONDS_TO_CANCEL)
+
+        watcher = threading.Thread(target=watch)
+        watcher.start()
+        try:
+            yield
+        finally:
+            done.set()
+            watcher.join()
+
     def poll(self) -> None:
+        # Under one name, either connection would announce the other's return.
+        subject = "the connection for slow steps" if self.slow else "the database"
         while not self.state.stopping:
             try:
                 with self.open() as conn:
-                    self.state.note_success("the database")
+                    self.state.note_success(subject)
                     while not self.state.stopping:
                         self.drain(conn)
                         self.state.rest(_SECONDS_IDLE_IF_SLOW if self.slow else SECONDS_IDLE)
             except psycopg.Error as error:
-                self.state.note_failure("the database", error)
+                self.state.note_failure(subject, error)
                 time.sleep(_SECONDS_TO_RECONNECT)
 
 
 def run(url: str, *, once: bool) -> None:
-    """SIGTERM and SIGINT let the current batch, and the calls that are under way, finish."""
+    """SIGTERM and SIGINT let the current batch, and the calls that are under way, finish. They cancel a slow step."""
     logging.basicConfig(format="%(asctime)s %(name)s: %(message)s")
     state = State()
     steps = _Steps(url, state)
