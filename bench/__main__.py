@@ -7,6 +7,7 @@ import click
 from tabulate import tabulate
 
 from bench import earning, effects, ledger, outbox, withdrawals
+from bench.console import console
 from bench.importing import importing
 from bench.over_http import http
 from bench.stage import Result, Stage, execute
@@ -27,6 +28,7 @@ _COMPARISONS = _AGAINST_PGLEDGER | {
     "task-lists": earning.task_lists,
     "review-queue": withdrawals.review_queue,
     "http": http,
+    "console": console,
     "import": importing,
     "outbox": outbox.against_pgqueuer,
     "backlog": outbox.backlog,
@@ -43,8 +45,16 @@ _COMPARISONS = _AGAINST_PGLEDGER | {
 @click.option("--rounds", default=5, show_default=True, help="Runs of each side; the median counts.")
 @click.option("--rows", default=5_000_000, show_default=True, help="The size of the imported file.")
 @click.option("--requests", default=1_000_000, show_default=True, help="The length of the long review queue.")
+@click.option("--entries", default=10_000_000, show_default=True, help="The length of the console's long ledger.")
 def main(
-    names: tuple[str, ...], peer: str | None, pgqueuer: str | None, seconds: int, rounds: int, rows: int, requests: int
+    names: tuple[str, ...],
+    peer: str | None,
+    pgqueuer: str | None,
+    seconds: int,
+    rounds: int,
+    rows: int,
+    requests: int,
+    entries: int,
 ) -> None:
     """Measure Earnest beside its peers, in databases that it makes and drops. Exits with 1 if a target is missed."""
     lacking = [*([] if peer else _AGAINST_PGLEDGER), *([] if pgqueuer else ["outbox"])]
@@ -60,6 +70,7 @@ def main(
             rounds,
             rows,
             requests,
+            entries,
             pgqueuer,
         )
         if not execute(

@@ -35,11 +35,11 @@ def _free_port() -> int:
 
 
 @contextmanager
-def _serving(url: str, bare: bool) -> Iterator[int]:
+def serving(url: str, bare: bool, **more: str) -> Iterator[int]:
     port = _free_port()
     bind = f"127.0.0.1:{port}"
     command = ["bench.bare_api", url, bind] if bare else ["earnest", "api"]
-    settings = os.environ | {"EARNEST_DATABASE_URL": url, "EARNEST_BIND": bind}
+    settings = os.environ | {"EARNEST_DATABASE_URL": url, "EARNEST_BIND": bind} | more
     with subprocess.Popen([sys.executable, "-m", *command], env=settings) as server:
         try:
             while server.poll() is None:
@@ -77,7 +77,7 @@ def _wrk(port: int, key: object) -> Run:
 def http(stage: Stage) -> Iterator[Result]:
     if not shutil.which("wrk"):
         raise EarnestError("This comparison needs the load generator wrk on PATH.")
-    with stage.earnest() as url, _serving(url, bare=False) as ours, _serving(url, bare=True) as bare:
+    with stage.earnest() as url, serving(url, bare=False) as ours, serving(url, bare=True) as bare:
         key = execute(url, "select earnest.create_api_key('bench')")
         rates = stage.race({"API": (url, _wrk(ours, key)), "bare handler": (url, _wrk(bare, key))})
     yield Result("a grant over HTTP", rates["API"], "a bare Falcon handler", rates["bare handler"], "/s", 0.75)

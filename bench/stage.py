@@ -50,6 +50,7 @@ class Stage:
     rounds: int
     rows: int
     requests: int
+    entries: int
     pgqueuer: str | None
     """A Python that has it installed."""
 
