@@ -15,7 +15,11 @@ Json = dict[str, Any]
 
 
 def describe(operations: list[Operation], errors: dict[str, Error]) -> Json:
-    paths: dict[str, Json] = {"/healthz": {"get": _HEALTH}, TELEGRAM_WEBHOOK: {"post": _TELEGRAM}}
+    paths: dict[str, Json] = {
+        "/healthz": {"get": _HEALTH},
+        "/metrics": {"get": _METRICS},
+        TELEGRAM_WEBHOOK: {"post": _TELEGRAM},
+    }
     paths |= {entrance.path: {"post": _entrance(entrance)} for entrance in ENTRANCES}
     for operation in operations:
         paths.setdefault(operation.route.path, {})[operation.route.method.lower()] = _operation(operation)
@@ -36,10 +40,10 @@ def describe(operations: list[Operation], errors: dict[str, Error]) -> Json:
     }
 
 
-def _responses(schema: Json) -> Json:
+def _responses(schema: Json, media_type: str = "application/json") -> Json:
     problem = {"application/problem+json": {"schema": {"$ref": "#/components/schemas/Problem"}}}
     return {
-        "200": {"description": "Done.", "content": {"application/json": {"schema": schema}}},
+        "200": {"description": "Done.", "content": {media_type: {"schema": schema}}},
         "4XX": {
             "description": "Refused. Nothing has changed, but for a count of writes or guesses.",
             "content": problem,
@@ -53,6 +57,13 @@ _HEALTH = {
     "description": "Whether the API can reach its database.",
     "security": [],
     "responses": _responses({"type": "object", "properties": {"status": {"const": "ok"}}}),
+}
+
+_METRICS = {
+    "operationId": "metrics",
+    "description": "Requests, queues, payouts and jobs, in Prometheus's text format. Scope: metrics.",
+    "tags": ["metrics"],
+    "responses": _responses({"type": "string"}, "text/plain"),
 }
 
 _TELEGRAM = {
@@ -90,10 +101,8 @@ def _operation(operation: Operation) -> Json:
         "description": f"{operation.entry.description} Scope: {route.scope}.",
         "tags": [route.scope],
         "parameters": parameters,
-        "responses": _responses(_answer(operation)),
+        "responses": _responses({"type": "string"}, "text/csv") if route.is_csv else _responses(_answer(operation)),
     }
-    if route.is_csv:
-        described["responses"]["200"]["content"] = {"text/csv": {"schema": {"type": "string"}}}
     if operation.caller:
         described["security"] = [{"userToken": []}, {"initData": []}]
     elif operation.takes_secret:

@@ -24,8 +24,21 @@ from earnest.keyring import new_key as new_encryption_key
 from earnest_api.entrances import ENTRANCES
 from earnest_api.routes import END_USER, NETWORK, ROUTES, TELEGRAM_WEBHOOK
 from foreground import eventually, free_port
+from staff import enrolled
 
-SCOPES = {"read", "users", "arrivals", "postings", "claims", "messages", "telegram", "reviews", "payouts", "admin"}
+SCOPES = {
+    "read",
+    "users",
+    "arrivals",
+    "postings",
+    "claims",
+    "messages",
+    "telegram",
+    "reviews",
+    "payouts",
+    "metrics",
+    "admin",
+}
 BACK_END_ROUTES = [route for route in ROUTES if route.scope not in (END_USER, NETWORK)]
 BOT = Bot("42:TEST")
 NOWHERE = f"http://127.0.0.1:{free_port()}"
@@ -123,6 +136,7 @@ def test_the_openapi_document_is_valid_and_lists_every_route(openapi):
     assert listed == {(route.method, route.path) for route in ROUTES} | {
         *(("POST", entrance.path) for entrance in ENTRANCES),
         ("GET", "/healthz"),
+        ("GET", "/metrics"),
         ("POST", TELEGRAM_WEBHOOK),
     }
 
@@ -156,6 +170,14 @@ def test_every_route_answers_as_openapi_describes_it(api, db, openapi):
         visited.add(path)
         return answer
 
+    def download(target, **path):
+        route = routes[f"{target}_csv"]
+        answer = api.call("GET", filled(route, **path), key=keys[route.scope])
+        [media_type] = openapi["paths"][route.path]["get"]["responses"]["200"]["content"]
+        assert answer.headers["Content-Type"].startswith(media_type)
+        visited.add(route.name)
+        return list(csv.DictReader(answer.text.splitlines()))
+
     def gems(amount, **more):
         return {"currency": "GEM", "amount": amount} | more
 
@@ -188,6 +210,7 @@ def test_every_route_answers_as_openapi_describes_it(api, db, openapi):
     assert [day["total"] for day in visit("daily_totals")["items"]] == ["3"]
     assert visit("create_task", gems("5", task="hello", budget="50"))["budget_left"] == "50.00"
     assert visit("claim_task")["balance"] == visit("balance")["balance"] == "95.00"
+    assert visit("get_task")["budget_left"] == "45.00"
     assert visit("task_progress")["completed_at"]
     db.execute("call earnest.work()")
 
@@ -264,6 +287,10 @@ def test_every_route_answers_as_openapi_describes_it(api, db, openapi):
     assert visit("disable_operator", key=first, operator="second")["state"] == "disabled"
     assert len(visit("list_audit_log", params={"subject": right})["items"]) == 2
 
+    assert visit("add_key", {"name": "none", "scopes": ["read"]}, key=first)["key"]
+    assert "none" in [key["name"] for key in visit("list_keys", key=first)["items"]]
+    assert visit("remove_key", key=first) == {"revoked": "none"}
+
     def withdraw(whose=""):
         quote_id = visit(f"{whose}quote_withdrawal", gems("2"))["id"]
         return visit(f"{whose}request_withdrawal", {"quote_id": quote_id})["id"]
@@ -287,12 +314,7 @@ def test_every_route_answers_as_openapi_describes_it(api, db, openapi):
     assert visit("list_payout_batches")["items"][0]["batch"] == batch
     line = visit("payout_batch_lines", batch=batch)["items"][0]
     assert (line["id"], line["destination"], line["payout_amount"]) == (one, "DE89 3704", "1.50")
-    as_csv = routes["payout_batch_lines_csv"]
-    download = api.call("GET", filled(as_csv, batch=batch), key=keys[as_csv.scope])
-    [media_type] = openapi["paths"][as_csv.path]["get"]["responses"]["200"]["content"]
-    assert download.headers["Content-Type"].startswith(media_type)
-    assert next(csv.DictReader(download.text.splitlines())) == {name: str(cell) for name, cell in line.items()}
-    visited.add(as_csv.name)
+    assert download("payout_batch_lines", batch=batch)[0] == {name: str(cell) for name, cell in line.items()}
     assert visit("mark_payout", {"version": line["version"], "paid": False}, id=one)["status"] == "failed"
     assert visit("mark_payout_batch", {"paid": True}, batch=batch)["open"] == 0
     assert [own["status"] for own in visit("my_user_withdrawals")["items"]][:2] == ["paid", "failed"]
@@ -337,6 +359,32 @@ def test_every_route_answers_as_openapi_describes_it(api, db, openapi):
     eventually(lambda: db.execute("call earnest.work()") and visit("posting_feed")["items"], 10)
     for target in ("event_types", "webhooks", "templates", "template_history", "reminders", "list_broadcasts"):
         assert visit(target)["items"]
+
+    visit("create_leaderboard", {"board": "none", "currency": "GEM", "period": "monthly"})
+    assert visit("update_leaderboard", {"prizes": ["3", 2]})["prizes"] == ["3.00", "2.00"]
+    assert visit("refresh_leaderboard") in visit("leaderboards")["items"]
+    ranked = visit("leaderboard")["items"]
+    assert [row["user_ref"] for row in visit("leaderboard_around")["items"]] == [row["user_ref"] for row in ranked]
+    [shown] = visit("my_shown_leaderboards")["items"]
+    [own] = [row for row in visit("my_shown_ranks")["items"] if row["is_you"]]
+    assert ranked[own["rank"] - 1]["user_ref"] == ann
+    assert visit("leaderboard_rank")["rank"] == shown["rank"] == own["rank"]
+    assert visit("archive_leaderboard")["archived_at"]
+
+    assert visit("rerun_rollups") == {"days": 30}
+    for target in (
+        "money_by_day",
+        "issued_by_source",
+        "users_by_day",
+        "task_funnel",
+        "referral_funnel",
+        "period_report",
+    ):
+        assert len(visit(target)["items"]) == len(download(target)) > 0
+    assert [found["user_ref"] for found in visit("find_users", params={"query": ann[:20]})["items"]] == [ann]
+    assert visit("user_timeline")["items"]
+    assert visit("queues")["items"]
+    assert visit("run_reconciliation")["problems"] == visit("overview")["problems"] == 0
     assert visit("stop_reminder")["stopped_at"]
     undelivered = value(db, "select count(*) from earnest.outbox where lane like 'webhook:%'")
     assert visit("delete_webhook") == {"discarded": undelivered}
@@ -382,6 +430,49 @@ def test_a_revoked_key_stops_at_once_even_for_a_replay(api, db, user):
     api.ok("PUT", f"/v1/users/{user}", once="again", key=key)
     db.execute("select earnest.revoke_api_key(%s)", [user])
     assert refusal(api.call("PUT", f"/v1/users/{user}", once="again", key=key)) == (401, "unauthorized")
+
+
+def test_only_an_admin_who_has_signed_in_manages_keys(api, db, monkeypatch):
+    monkeypatch.setenv("EARNEST_ENCRYPTION_KEYS", new_encryption_key())
+    name = unique()
+    new_key(db, name=name)
+    requests = [("GET", "/v1/keys"), ("POST", "/v1/keys", {"name": unique()}), ("DELETE", f"/v1/keys/{name}")]
+    refused = {api.key: "operator_required"} | {
+        enrolled(db, unique(), r).token: "role_too_low" for r in ("viewer", "reviewer")
+    }
+    for key, error in refused.items():
+        assert [refusal(api.call(*request, key=key)) for request in requests] == [(403, error)] * 3
+
+    admin = enrolled(db, unique()).token
+    assert [api.call(*request, key=admin).status_code for request in requests] == [200] * 3
+
+
+def test_a_key_made_over_http_is_shown_once_and_works_until_it_is_revoked(api, db, monkeypatch):
+    monkeypatch.setenv("EARNEST_ENCRYPTION_KEYS", new_encryption_key())
+    admin, name = enrolled(db, unique()).token, f"a/{unique()}"
+
+    def add(**fields):
+        return api.call("POST", "/v1/keys", {"name": name} | fields, once=name, key=admin)
+
+    assert refusal(add(scopes=["everything"])) == (422, "invalid_argument")
+    key = add(scopes=["read"]).json()["key"]
+    assert refusal(add(scopes=["read"])) == (409, "api_key_exists")
+    assert [api.call(method, "/v1/currencies", key=key).status_code for method in ("GET", "POST")] == [200, 403]
+    listed = api.call("GET", "/v1/keys", key=admin).text
+    assert name in listed
+    assert key not in listed + value(db, "select format('%s', array_agg(r)) from earnest_private.idempotency_records r")
+
+    api.ok("DELETE", f"/v1/keys/{quote(name, safe='')}", key=admin)
+    assert refusal(api.call("GET", "/v1/currencies", key=key)) == (401, "unauthorized")
+    assert refusal(api.call("DELETE", f"/v1/keys/{unique()}", key=admin)) == (404, "unknown_api_key")
+
+
+def test_metrics_answer_as_openapi_describes_them(api, db, openapi):
+    described = openapi["paths"]["/metrics"]["get"]
+    [media_type] = described["responses"]["200"]["content"]
+    assert (
+        api.call("GET", "/metrics", key=new_key(db, *described["tags"])).headers["Content-Type"].startswith(media_type)
+    )
 
 
 def test_a_refused_key_runs_nothing(api, db, connect, user):
@@ -773,7 +864,9 @@ def test_no_odd_value_in_any_field_or_parameter_of_any_route_fails_the_server(ap
         own = value(db, "select user_ref from earnest.upsert_user(%s)", unique())
         grant = value(db, "select id from earnest.grant_reward(%s, 'PTS', 1000, %s)", own, unique())
         db.execute("select earnest.create_task(%s, 'PTS', 1, 'daily')", [own])
-        path = filled(route, own, id=grant, **named, task=own)
+        if "{board}" in route.path:
+            db.execute("select earnest.create_leaderboard(%s, currency => 'PTS', period => 'daily')", [own])
+        path = filled(route, own, id=grant, **named, task=own, board=own)
         for request in requests(route, openapi["paths"][route.path][route.method.lower()]):
             response = api.call(route.method, path, once=unique(), **request)
             if response.status_code >= 500:
@@ -804,12 +897,16 @@ def test_every_paged_list_gives_each_row_once_by_its_cursor(api, db, user):
         db.execute("select earnest.approve_withdrawal(%s, 1), earnest.create_payout_batch('WEI')", [reviewed])
         db.execute("select earnest.request_correction(%s, 'PTS', 1, 'lost', %s)", [user, unique()])
         api.ok("POST", "/v1/payout-providers/manual/check", [{"id": str(uuid4())}])
+        db.execute(
+            "select earnest.grant_reward(%s, 'WEI', 1, %s), earnest.create_currency(%s, 0)", [friend, friend, f"C{n}"]
+        )
+    db.execute("select earnest.create_leaderboard(%s, currency => 'WEI')", [user])
     posted = "select count(*) >= 5 from earnest.posting_feed()"
     eventually(lambda: db.execute("select earnest.run_step('balance-snapshots')") and value(db, posted), 10)
 
-    for route in (route for route in ROUTES if route.cursor):
+    for route in (route for route in ROUTES if route.cursor and not route.is_csv):
         key = credential(api, db, route, user)
-        path, query = filled(route, user), {"reason": user} if route.target == "find_transactions" else {}
+        path, query = filled(route, user, board=user), {"reason": user} if route.target == "find_transactions" else {}
         whole = api.ok("GET", path, params=query | {"page_size": 1000}, key=key)
         pages = [api.ok("GET", path, params=query | {"page_size": 2}, key=key)]
         while cursor := pages[-1]["next_cursor"]:

@@ -50,6 +50,9 @@ AUDITED = [
     ("reject_referral((get_referral('cy')).id, 'hush')", "referral.rejected"),
     ("""create_box('chest', 'PTS', '[{"amount": 1, "weight": 1}]', '1 day')""", "box.created"),
     ("close_box('chest')", "box.changed"),
+    ("create_leaderboard('top', currency => 'PTS')", "leaderboard.created"),
+    ("update_leaderboard('top', hidden => true)", "leaderboard.changed"),
+    ("archive_leaderboard('top')", "leaderboard.changed"),
     ("save_template('reward_taken_back', 'Oh')", "template.created"),
     (
         "roll_back_template('reward_taken_back', 1)",
@@ -117,6 +120,8 @@ AUDITED = [
         "correction.approved",
         "select tests.act_as(tests.enroll('dee')); select request_correction('ada', 'PTS', 1, 'hush', 'l')",
     ),
+    ("add_key('till') from tests.act_as(tests.enroll('eli'))", "api_key.created"),
+    ("remove_key('till') from tests.act_as(tests.enroll('flo'))", "api_key.changed"),
     ("suspend_user('ada', 'hush')", "user.suspended"),
     ("unsuspend_user('ada')", "user.unsuspended"),
     ("move_telegram_id('bob', 770077)", "user.telegram_id_given"),
@@ -135,6 +140,7 @@ UNAUDITED = """
     payer_secrets record_payout_report check_payouts claim_payout settle_payout
     send_message test_broadcast record_telegram_update hold_telegram_polling claim_telegram_call settle_telegram_call
     claim_webhooks settle_webhooks offer_line_writer claim_line settle_line run_step work
+    refresh_leaderboard rerun_rollups run_reconciliation
     import_users import_balances import_completions import_streaks import_referral_codes import_referrals
 """
 

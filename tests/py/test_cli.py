@@ -15,6 +15,7 @@ from foreground import EARNEST, free_port
 
 COMMANDS = [
     "up",
+    "demo",
     "migrate",
     "api",
     "worker",

@@ -53,6 +53,7 @@ def database_url(server, template):
             select earnest.create_task('quiz', 'PTS', 2, verified_by => 'code', secret => 'Open Sesame');
             select earnest.create_box('chest', 'PTS', '[{{"amount": 1, "weight": 1}}]', '1 day');
             select earnest.set_referral_policy('PTS', 20, 10, commission_percents => '{{50}}');
+            select earnest.create_leaderboard('top', currency => 'PTS');
             select earnest.configure(user_writes_per_minute => 5);
             """,
             name,
@@ -111,7 +112,7 @@ def from_mini_app(api, init_data, method="GET", path="/v1/me", body=None):
 
 def filled(route, user, attempt=None):
     task = "quiz" if route.target == "start_open_task" else "open"
-    known = {"user": user, "task": task, "kind": "steps", "box": "chest", "id": attempt or uuid4()}
+    known = {"user": user, "task": task, "kind": "steps", "box": "chest", "board": "top", "id": attempt or uuid4()}
     return route.path.format_map(defaultdict(lambda: "none", known))
 
 

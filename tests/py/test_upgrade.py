@@ -1,15 +1,17 @@
 """A database that an earlier commit installed and filled, migrated to this one."""
 
 import subprocess
+from decimal import Decimal
 from pathlib import Path
 
 import psycopg
 import pytest
 
-from api import value
+from api import value, worker
 from earnest import catalog
 from earnest.installer import install
 from earnest.sources import Sources
+from foreground import eventually
 from servers import OWNER
 
 CHECKOUT = Path(__file__).resolve().parents[2]
@@ -101,6 +103,29 @@ def test_a_currency_from_before_can_be_withdrawn(db):
     assert [system[account] for account in ("withdrawing", "paid_out", "fees")] == [0, 19, 1]
     assert value(db, "select earnest.balance('ann', 'USD')") == held - 20
     assert db.execute("select * from earnest.reconcile()").fetchall() == []
+
+
+def test_a_worker_rolls_up_the_ledger_from_before_each_posting_on_its_day(server, old_sources):
+    with server.temporary_database() as name, psycopg.connect(server.url(name, OWNER), autocommit=True) as conn:
+        install(server.url(name, OWNER), old_sources)
+        conn.execute("""
+            create or replace function earnest_private.clock() returns timestamptz language sql
+            as $$ select clock_timestamp() - interval '960 hours' $$
+        """)
+        conn.execute(PROGRAMME)
+        conn.execute("select earnest.delete_webhook('shop')")
+        conn.execute("call earnest.work()")
+        install(server.url(name, OWNER))
+        assert conn.execute("select * from earnest.reconcile()").fetchall() == []
+
+        # 100 imported, and issued: 5 and 2 for the referral, 10 for the task, 1 from the box, and a tenth of those two.
+        days = "select imported, issued, owed from earnest.daily_money order by date"
+        first, quiet = (100, Decimal("19.1"), Decimal("119.1")), (0, 0, Decimal("119.1"))
+        with worker(server.url(name)) as process:
+            eventually(lambda: conn.execute(days).fetchall() == [first, *[quiet] * 40])
+            eventually(lambda: value(conn, "select sum(new_users) from earnest.daily_users") == 3)
+            assert process.log == ""
+        assert conn.execute("select * from earnest.reconcile()").fetchall() == []
 
 
 def test_the_upgraded_schema_is_that_of_a_new_installation(server, upgrade, empty_database_url):

@@ -20,7 +20,9 @@ select is(
 
 -- With every template replaced by its name, a word of any other origin would show.
 do $$ begin
-    perform save_template(template, concat('[', template, ']', case when 'lines' = any (variables) then '{lines}' end))
+    perform save_template(template, concat('[', template, ']', case
+        when 'lines' = any (variables) then '{lines}' when template = 'top_line' then '{player}'
+    end))
     from templates where version = 0;
 end $$;
 create temp table said (call jsonb);
@@ -106,7 +108,19 @@ begin
         perform approve_withdrawal(v_id, 1), pg_temp.tap('cancel', v_id), pg_temp.ask('/withdraw');
         perform mark_payout_batch((create_payout_batch('pts')).batch, paid => n = 1);
     end loop;
-    perform pg_temp.ask('/history', '/stop');
+end $$;
+-- The step would wait for this transaction to end.
+create function pg_temp.settle_today() returns void language sql set search_path = earnest_private as $$
+    select settle_period(b, '2026-05-01') from leaderboards b;
+$$;
+do $$
+begin
+    perform create_leaderboard('laps', 'samples', 'pts', 'daily', 'laps', prizes => array_fill(1, '{11}'));
+    perform pg_temp.ask('/help', '/top'), report(sample('ann', '2026-05-01T12:00Z', kind => 'laps'));
+    perform refresh_leaderboard('laps'), pg_temp.ask('/top');
+    perform report(sample('rival ' || n, '2026-05-01T12:00Z', 2, kind => 'laps')) from generate_series(1, 10) n;
+    perform refresh_leaderboard('laps'), pg_temp.ask('/top');
+    perform pg_temp.settle_today(), pg_temp.ask('/history', '/stop');
 end $$;
 select set_eq(
     $$select word from said, jsonb_path_query(call, 'strict $.**.text') t,

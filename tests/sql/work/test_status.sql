@@ -8,7 +8,7 @@ select set_eq('select section from earnest.status',
 select bag_eq($$ select item from earnest.status where section = 'job' $$,
     'select name from earnest.steps where every is not null', 'each job has a line');
 select bag_eq('table earnest.queues',
-    $$ select q, 0 as due, null::interval, 0 as scheduled, 0 as set_aside
+    $$ select q, 0 as due, null::interval, 0 as scheduled, 0 as set_aside, false as late
         from unnest(
             '{arrivals, pending-postings, memberships, referrals, telegram-updates, reminders, outbox}'::text[]
         ) q $$,
@@ -25,7 +25,7 @@ select earnest.grant_reward('ada', 'PTS', 1, 'untimed', pending => true);
 select tests.set_clock('2026-06-10T12:00:30Z');
 select tests.report(tests.sample('ada', '2026-06-10T09:00Z'));
 select bag_eq('select * from earnest.queues where due + scheduled > 0',
-    $$ values ('arrivals', 2, interval '30 seconds', 1, 0), ('pending-postings', 0, null, 1, 0) $$,
+    $$ values ('arrivals', 2, interval '30 seconds', 1, 0, false), ('pending-postings', 0, null, 1, 0, false) $$,
     'a queue shows what is due, for how long, and what is scheduled');
 
 create temporary view queue_status as
