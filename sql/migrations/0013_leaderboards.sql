@@ -22,13 +22,18 @@ create table leaderboards (
 create table leaderboard_schedules (
     board_id integer primary key references leaderboards,
     builds_at timestamptz not null,
+    built_in_zone text,
     unsettled_period date not null,
+    settled_until timestamptz,
+    last_zone text,
     noted_at timestamptz,
     noted_xid xid8,
     last_error text
 ) with (fillfactor = 10);
 comment on table leaderboard_schedules is 'Whoever builds or settles a board holds this row.';
-comment on column leaderboard_schedules.noted_xid is 'Whatever was posted before noted_at has an older transaction id.';
+comment on column leaderboard_schedules.settled_until is 'When the last settled period ended. Null if none has.';
+comment on column leaderboard_schedules.last_zone is 'The zone of the users whose day ended last, as of noted_at.';
+comment on column leaderboard_schedules.noted_xid is 'What was posted before noted_at has an older transaction id.';
 
 create table leaderboard_snapshots (
     id bigint generated always as identity primary key,

@@ -8,7 +8,8 @@ as $$
 begin
     perform find_user(user_ref);
     return query
-    select b.name, b.metric, b.period, b.currency, b.arrival_kind, b.prizes, b.prize_currency, r.players, r.rank, r.score
+    select
+        b.name, b.metric, b.period, b.currency, b.arrival_kind, b.prizes, b.prize_currency, r.players, r.rank, r.score
     from open_boards b, earnest.leaderboard_rank(user_ref, b.name) r
     order by b.id;
 end;

@@ -3,67 +3,95 @@ returns earnest.leaderboards
 language plpgsql security definer set search_path = earnest_private, pg_temp
 as $$
 begin
-    perform refresh_board(lock_board(board));
+    perform refresh_board(lock_board(board), reporting_zone());
     return describe_board(board);
 end;
 $$;
 
 comment on function earnest.refresh_leaderboard is 'Builds a new generation of the current period now.';
 
-create or replace function earnest_private.current_period(p_board earnest_private.leaderboards, p_now timestamptz)
+-- A change of the reporting zone can lead back into a period that has settled, which does not open again.
+create or replace function earnest_private.current_period(p_board earnest_private.leaderboards, p_zone text)
 returns date
-language sql stable
+language plpgsql stable
 as $$
-    select period_of(p_board.period, reporting_day(p_now));
+begin
+    return greatest(period_of(p_board.period, (clock() at time zone p_zone)::date), (
+        select s.unsettled_period from leaderboard_schedules s
+        where s.board_id = p_board.id and s.settled_until is not null
+    ));
+end;
 $$;
 
 -- A large board rests ten times as long as it took, whatever refresh_every says.
-create or replace function earnest_private.refresh_board(p_board earnest_private.leaderboards)
+create or replace function earnest_private.refresh_board(p_board earnest_private.leaderboards, p_zone text)
 returns void
 language plpgsql
 as $$
 declare
     v_began timestamptz := clock();
-    v_period date := current_period(p_board, v_began);
+    v_period date := current_period(p_board, p_zone);
+    v_previous date := period_of(p_board.period, v_period - 1);
 begin
-    -- A change of the reporting zone can lead back into a period that has settled.
-    perform build_generation(p_board, v_period, p_is_final => false)
-    from leaderboard_schedules s where s.board_id = p_board.id and s.unsettled_period <= v_period;
+    -- A change of the reporting zone can lead back to before the board's first period.
+    update leaderboard_schedules s set unsettled_period = v_period
+    where s.board_id = p_board.id and s.unsettled_period > v_period;
+    perform delete_generation(s.id) from leaderboard_snapshots s
+    where s.board_id = p_board.id and s.period_start > v_period;
+
+    perform build_generation(p_board, v_period, p_zone, p_is_final => false);
+    -- Until it settles, the period before still gains late samples and loses what is taken back.
+    perform build_generation(p_board, v_previous, p_zone, p_is_final => false)
+    from leaderboard_schedules s
+    where s.board_id = p_board.id and s.unsettled_period <= v_previous and v_previous < v_period;
+
     update leaderboard_schedules s
-    set last_error = null, builds_at = least(
+    set last_error = null, built_in_zone = p_zone, builds_at = least(
         v_began + greatest(p_board.refresh_every, 10 * (clock() - v_began)),
-        midnight(period_after(p_board.period, v_period), reporting_zone())
+        midnight(period_after(p_board.period, v_period), p_zone)
     )
     where s.board_id = p_board.id;
 end;
 $$;
 
 -- One transaction writes the generation and deletes the one before, so a reader has one or the other, whole.
+-- Statistics know nothing of today's rewards or a wave of suspensions, and a nested loop on their word takes hours.
 create or replace function earnest_private.build_generation(
     p_board earnest_private.leaderboards,
     p_period date,
+    p_zone text,
     p_is_final boolean
 )
 returns earnest_private.leaderboard_snapshots
 language plpgsql
 set enable_seqscan = on set enable_bitmapscan = on set enable_hashjoin = on set enable_mergejoin = on
-set plan_cache_mode = force_custom_plan set work_mem = '128MB'
+set enable_nestloop = off set plan_cache_mode = force_custom_plan set work_mem = '128MB'
 as $$
 declare
     v_id bigint := nextval('leaderboard_snapshots_id_seq');
+    v_now timestamptz := clock();
+    v_currency_id smallint := (select c.id from currencies c where c.code = p_board.currency);
+    v_start timestamptz := period_begins_at(p_board, p_period, p_zone);
+    v_end timestamptz := midnight(period_after(p_board.period, p_period), p_zone);
+    v_generation integer := (
+        select coalesce(max(s.generation), 0) + 1 from leaderboard_snapshots s
+        where s.board_id = p_board.id and s.period_start = p_period
+    );
     v_snapshot leaderboard_snapshots;
 begin
     with ranked as materialized (
         select
-            s.user_id, s.score, row_number() over (order by s.score desc, s.reached_at, s.tiebreak, s.user_id)::integer as rank
-        from board_scores(p_board, p_period) s
+            s.user_id, s.score,
+            row_number() over (order by s.score desc, s.reached_at, s.tiebreak, s.user_id)::integer as rank
+        from board_scores(p_board, v_currency_id, p_period, v_start, v_end, v_now) s
         where s.score > 0 and not exists (
             select from users u where u.id = s.user_id and (u.suspended_at is not null or u.erased_at is not null)
         )
     ),
     by_rank as (
         insert into leaderboard_entries (snapshot_id, first_rank, user_ids, scores)
-        select v_id, (r.rank - 1) / 64 * 64 + 1, array_agg(r.user_id order by r.rank), array_agg(r.score order by r.rank)
+        select
+            v_id, (r.rank - 1) / 64 * 64 + 1, array_agg(r.user_id order by r.rank), array_agg(r.score order by r.rank)
         from ranked r group by 2
     ),
     by_user as (
@@ -72,16 +100,29 @@ begin
     )
     insert into leaderboard_snapshots (id, board_id, period_start, generation, players, is_final, built_at)
     overriding system value
-    select v_id, p_board.id, p_period, 1 + coalesce((
-        select max(s.generation) from leaderboard_snapshots s where s.board_id = p_board.id and s.period_start = p_period
-    ), 0), count(*), p_is_final, clock()
-    from ranked
+    select v_id, p_board.id, p_period, v_generation, count(*), p_is_final, v_now from ranked
     returning * into v_snapshot;
 
     perform delete_generation(s.id) from leaderboard_snapshots s
     where s.board_id = p_board.id and s.period_start = p_period and s.id <> v_id;
     return v_snapshot;
 end;
+$$;
+
+-- Where the last settled period ended, so a change of the reporting zone neither skips an hour nor counts it twice.
+create or replace function earnest_private.period_begins_at(
+    p_board earnest_private.leaderboards,
+    p_period date,
+    p_zone text
+)
+returns timestamptz
+language sql stable
+as $$
+    select case
+        when s.unsettled_period = p_period then coalesce(s.settled_until, midnight(p_period, p_zone))
+        else greatest(s.settled_until, midnight(p_period, p_zone))
+    end
+    from leaderboard_schedules s where s.board_id = p_board.id;
 $$;
 
 create or replace function earnest_private.delete_generation(p_id bigint)

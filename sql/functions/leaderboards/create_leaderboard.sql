@@ -17,6 +17,7 @@ as $$
 declare
     v leaderboards;
     v_old leaderboards;
+    v_zone text := reporting_zone();
 begin
     v.name := checked_name('board', board);
     v.metric := checked_choice('metric', coalesce(metric, 'earned'), 'earned', 'samples', 'referrals', 'streak');
@@ -27,6 +28,8 @@ begin
     v.task_id := case when task is not null then (find_task(task)).id end;
     if (arrival_kind is not null and v.metric <> 'samples') or (task is not null and v.metric <> 'streak') then
         perform fail('conflicting_arguments', 'arrival_kind goes with the metric "samples", and task with "streak"');
+    elsif v.metric <> 'earned' and currency <> prize_currency then
+        perform fail('conflicting_arguments', 'currency and prize_currency differ, and only "earned" has use for both');
     elsif task is not null and (find_task(task)).repeats <> 'daily' then
         perform fail('invalid_argument', 'task', 'daily, to have a streak', task);
     end if;
@@ -38,13 +41,15 @@ begin
     v.id := nextval('leaderboards_id_seq')::integer;
     v.created_at := clock();
 
-    insert into leaderboards overriding system value select (v).* on conflict on constraint uq_leaderboards_name do nothing;
+    insert into leaderboards overriding system value select (v).*
+    on conflict on constraint uq_leaderboards_name do nothing;
     if found then
         insert into leaderboard_schedules (board_id, builds_at, unsettled_period)
-        values (v.id, v.created_at, current_period(v, v.created_at));
-        perform build_generation(v, current_period(v, v.created_at), p_is_final => false);
+        values (v.id, v.created_at, current_period(v, v_zone));
+        perform refresh_board(v, v_zone);
     else
         v_old := find_board(board);
+        perform fail('leaderboard_archived', board) where v_old.archived_at is not null;
         v.id := v_old.id;
         v.created_at := v_old.created_at;
         perform fail('leaderboard_exists', board) where v is distinct from v_old;

@@ -12,7 +12,9 @@ declare
     v_after bigint := checked_range('cursor', coalesce(cursor, 0), 0, 2000000000);
 begin
     return query
-    select * from rankings(v_board, generation_on(v_board, on_date), v_after::integer + 1, checked_page_size(page_size), null);
+    select * from rankings(
+        v_board, generation_on(v_board, on_date), v_after::integer + 1, checked_page_size(page_size), null
+    );
 end;
 $$;
 
@@ -71,7 +73,7 @@ end;
 $$;
 
 comment on function earnest.leaderboard_around is
-    'So many rows with the user in the middle, or as near to it as the top and bottom allow. None if they have no rank.';
+    'So many rows with the user in the middle, or as near it as the top and bottom allow. None if they have no rank.';
 
 -- Null if that period has none.
 create or replace function earnest_private.generation_on(p_board earnest_private.leaderboards, p_day date)
@@ -79,7 +81,10 @@ returns earnest_private.leaderboard_snapshots
 language plpgsql stable
 as $$
 declare
-    v_period date := period_of(p_board.period, coalesce(checked_date('on_date', p_day), reporting_day(clock())));
+    v_period date := case
+        when p_day is null then current_period(p_board, reporting_zone())
+        else period_of(p_board.period, checked_date('on_date', p_day))
+    end;
     v_snapshot leaderboard_snapshots;
 begin
     select * into v_snapshot from leaderboard_snapshots s
@@ -134,14 +139,18 @@ begin
     while v_wanted > 0 and v_first <= p_snapshot.players loop
         return query
         select
-            e.rank, u.user_ref collate "default", (select p.display_name from profiles p where p.user_id = u.id), e.score,
+            e.rank, u.user_ref collate "default", (select p.display_name from profiles p where p.user_id = u.id),
+            e.score,
             case when not p_snapshot.is_final then p_board.prizes[e.rank] else (
-                select t.amount from leaderboard_prizes p join ledger_transactions t on t.public_id = p.transaction_public_id
+                select t.amount from leaderboard_prizes p
+                join ledger_transactions t on t.public_id = p.transaction_public_id
                 where (p.board_id, p.period_start, p.rank) = (p_board.id, p_snapshot.period_start, e.rank)
             ) end,
             (u.id = p_user_id) is true
         from ranked_entries(p_snapshot.id, v_first, v_first + v_wanted - 1) e
-        cross join lateral (select u.id, u.user_ref from users u where u.id = e.user_id and u.suspended_at is null limit 1) u
+        cross join lateral (
+            select u.id, u.user_ref from users u where u.id = e.user_id and u.suspended_at is null limit 1
+        ) u
         where u.user_ref is not null
         order by e.rank;
         get diagnostics v_found = row_count;

@@ -18,7 +18,7 @@ select
     b.name as board, p.period_start, p.rank,
     (select u.user_ref from earnest_private.users u where u.id = p.user_id) as user_ref, p.score,
     (select c.code from earnest_private.currencies c where c.id = t.currency_id) as currency,
-    t.amount::numeric, t.public_id as transaction_id, t.posted_at
+    t.amount::numeric, t.public_id as transaction_id, t.posted_at, t.state = 'reversed' as taken_back
 from earnest_private.leaderboard_prizes p
 join earnest_private.leaderboards b on b.id = p.board_id
 join earnest_private.ledger_transactions t on t.public_id = p.transaction_public_id;

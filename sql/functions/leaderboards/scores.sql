@@ -1,19 +1,23 @@
--- Each metric's scores over the days from p_first until before p_after, with the time that each was reached.
+-- Each metric's scores over a period, with the time that each was reached.
 
-create or replace function earnest_private.board_scores(p_board earnest_private.leaderboards, p_period date)
+-- A subquery or a volatile call among the arguments of any of these would keep it from being inlined. Inlined, with
+-- constants, only the board's own branch is planned, and for the period's real size.
+create or replace function earnest_private.board_scores(
+    p_board earnest_private.leaderboards,
+    p_currency_id smallint,
+    p_period date,
+    p_start timestamptz,
+    p_end timestamptz,
+    p_now timestamptz
+)
 returns setof earnest_private.leaderboard_score
 language sql stable
 as $$
-    select * from earned_scores(
-        (select c.id from currencies c where c.code = p_board.currency), midnight(p_period, reporting_zone()),
-        midnight(period_after(p_board.period, p_period), reporting_zone())
-    ) where p_board.metric = 'earned'
+    select * from earned_scores(p_currency_id, p_start, p_end) where p_board.metric = 'earned'
     union all
-    select * from referral_scores(
-        midnight(p_period, reporting_zone()), midnight(period_after(p_board.period, p_period), reporting_zone())
-    ) where p_board.metric = 'referrals'
+    select * from referral_scores(p_start, p_end) where p_board.metric = 'referrals'
     union all
-    select * from sample_scores(p_board.arrival_kind, p_period, period_after(p_board.period, p_period))
+    select * from sample_scores(p_board.arrival_kind, p_period, period_after(p_board.period, p_period), p_now)
     where p_board.metric = 'samples'
     union all
     select * from streak_scores(p_board.task_id, p_period, period_after(p_board.period, p_period))
@@ -21,7 +25,11 @@ as $$
 $$;
 
 -- What is taken back comes off the period that it was earned in.
-create or replace function earnest_private.earned_scores(p_currency_id smallint, p_start timestamptz, p_end timestamptz)
+create or replace function earnest_private.earned_scores(
+    p_currency_id smallint,
+    p_start timestamptz,
+    p_end timestamptz
+)
 returns setof earnest_private.leaderboard_score
 language sql stable
 as $$
@@ -54,7 +62,7 @@ as $$
 $$;
 
 -- By each user's own days, as tasks count them.
-create or replace function earnest_private.sample_scores(p_kind text, p_first date, p_after date)
+create or replace function earnest_private.sample_scores(p_kind text, p_first date, p_after date, p_now timestamptz)
 returns setof earnest_private.leaderboard_score
 language sql stable
 as $$
@@ -62,7 +70,7 @@ as $$
     from users u
     cross join lateral (
         select trim_scale(sum(d.total)) as score, max(d.reached_at) as reached_at
-        from daily_sums(u.id, p_kind, p_first, p_after - 1, (select build_time())) d
+        from daily_sums(u.id, p_kind, p_first, p_after - 1, p_now) d
     ) s;
 $$;
 
@@ -75,16 +83,7 @@ as $$
         c.user_id, case when p_first = '-infinity' then c.longest_streak else c.streak end::numeric, c.completed_at,
         c.attempt_id
     from task_completions c
-    where (c.task_id = p_task_id) is not false and c.streak is not null and c.period >= p_first and c.period < p_after
-    order by c.user_id, 2 desc, c.completed_at;
-$$;
-
--- The clock, for a query that must stay stable to be planned as a whole.
-create or replace function earnest_private.build_time()
-returns timestamptz
-language plpgsql stable
-as $$
-begin
-    return clock();
-end;
+    where (p_task_id is null or c.task_id = p_task_id) and c.streak is not null
+        and c.period >= p_first and c.period < p_after
+    order by c.user_id, 2 desc, c.completed_at, c.attempt_id;
 $$;
