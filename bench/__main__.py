@@ -6,7 +6,7 @@ import sys
 import click
 from tabulate import tabulate
 
-from bench import earning, effects, ledger, outbox, withdrawals
+from bench import earning, effects, leaderboards, ledger, outbox, withdrawals
 from bench.console import console
 from bench.importing import importing
 from bench.over_http import http
@@ -27,6 +27,7 @@ _COMPARISONS = _AGAINST_PGLEDGER | {
     "commissions": earning.commissions,
     "task-lists": earning.task_lists,
     "review-queue": withdrawals.review_queue,
+    "leaderboards": leaderboards.leaderboards,
     "http": http,
     "console": console,
     "import": importing,
@@ -46,6 +47,7 @@ _COMPARISONS = _AGAINST_PGLEDGER | {
 @click.option("--rows", default=5_000_000, show_default=True, help="The size of the imported file.")
 @click.option("--requests", default=1_000_000, show_default=True, help="The length of the long review queue.")
 @click.option("--entries", default=10_000_000, show_default=True, help="The length of the console's long ledger.")
+@click.option("--players", default=1_000_000, show_default=True, help="The users on the leaderboard.")
 def main(
     names: tuple[str, ...],
     peer: str | None,
@@ -55,6 +57,7 @@ def main(
     rows: int,
     requests: int,
     entries: int,
+    players: int,
 ) -> None:
     """Measure Earnest beside its peers, in databases that it makes and drops. Exits with 1 if a target is missed."""
     lacking = [*([] if peer else _AGAINST_PGLEDGER), *([] if pgqueuer else ["outbox"])]
@@ -71,6 +74,7 @@ def main(
             rows,
             requests,
             entries,
+            players,
             pgqueuer,
         )
         if not execute(

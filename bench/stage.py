@@ -51,6 +51,7 @@ class Stage:
     rows: int
     requests: int
     entries: int
+    players: int
     pgqueuer: str | None
     """A Python that has it installed."""
 
