@@ -39,10 +39,11 @@ comment on column analytics_movements.reason is 'Empty for none.';
 create table analytics_user_days (
     user_id bigint not null,
     date date not null,
-    by_sample boolean not null,
+    sampled_at timestamptz,
     primary key (date, user_id)
 );
-comment on column analytics_user_days.by_sample is 'Known from a reaction, which is gone after 14 days.';
+comment on column analytics_user_days.sampled_at is
+    'The day''s first reaction. Those are gone after 14 days, and a new reporting zone needs the time.';
 
 create table analytics_days (
     date date primary key,
@@ -81,11 +82,41 @@ create table missed_rewards (
 );
 comment on table missed_rewards is 'Why a task on arrivals did not pay a total that was reached. For the timeline.';
 
+create table unpaid_rewards (
+    user_id bigint not null,
+    created_at timestamptz not null,
+    id bigint generated always as identity,
+    cause_id uuid,
+    task_id integer,
+    kind text not null,
+    level smallint,
+    currency text collate "C" not null,
+    amount numeric not null,
+    reason text not null,
+    primary key (user_id, created_at, id)
+);
+comment on table unpaid_rewards is 'The bonuses and commissions that were due and not paid, and why. For the timeline.';
+comment on column unpaid_rewards.cause_id is 'With level, its row of referral_rewards. A streak bonus has task_id.';
+
+insert into unpaid_rewards (user_id, created_at, cause_id, kind, level, currency, amount, reason)
+select
+    case w.level when 0 then r.referee_id else r.referrer_id end, w.created_at, w.cause_id,
+    case w.cause_id when r.public_id then 'referral_bonus' else 'commission' end, w.level, w.currency, w.amount,
+    'the reason was not recorded'
+from referral_rewards w join referrals r on r.id = w.referral_id
+where w.status = 'unpaid';
+
 -- For period_report()'s pending amounts.
 create index idx_ledger_transactions_pending_until
 on ledger_transactions (currency_id, (coalesce(posted_at, voided_at, 'infinity'))) where began_pending;
--- For user_timeline(). Each holds only what did not pay.
-create index idx_ledger_transactions_voided on ledger_transactions (to_account_id, voided_at) where state = 'voided';
+-- For user_timeline(), which reads each part of a user's story by time.
+create index idx_referrals_referrer_time on referrals (referrer_id, created_at);
+create index idx_audit_log_user_time on audit_log (user_id, created_at) where user_id is not null;
+create index idx_withdrawal_requests_paid on withdrawal_requests (user_id, finished_at) where payout_id is not null;
+create index idx_ledger_transactions_voided
+on ledger_transactions (greatest(from_account_id, to_account_id), voided_at) where state = 'voided';
+create index idx_mystery_box_claims_unpaid on mystery_box_claims (user_id, claimed_at)
+    where transaction_public_id is null;
 create index idx_task_attempts_unpaid on task_attempts (user_id, finished_at) where state in ('failed', 'expired');
 create index idx_task_postbacks_unpaid on task_postbacks (user_id, received_at) where transaction_public_id is null;
 -- For find_users().
@@ -114,6 +145,12 @@ create type earnest.report_line as (
     pending_grants numeric,
     pending_spends numeric,
     cursor text
+);
+
+create type timeline_page as (
+    before timestamptz,
+    key text,
+    size bigint
 );
 
 create type earnest.moment as (

@@ -1,9 +1,10 @@
 create or replace view earnest.daily_users as
-select d.date, d.active_users, d.new_users from earnest_private.analytics_days d;
+select d.date, d.active_users, d.new_users from earnest_private.analytics_days d
+where d.active_users > 0 or d.new_users > 0;
 
 comment on view earnest.daily_users is
-    'Each day''s new users, by joined_at, and its active ones: who sent a fresh sample, or earned, spent, transferred '
-    'or asked to withdraw.';
+    'Each day''s new users, by joined_at, and its active ones: who sent a fresh sample, began a task, or earned, '
+    'spent, transferred or asked to withdraw.';
 
 create or replace view earnest.daily_referrals as
 select d.date, d.referred, d.qualified, d.activated, d.held, d.rejected

@@ -8,7 +8,9 @@ select
     round(r.balances, c.decimals) as balances, round(r.held, c.decimals) as held,
     round(r.balances + r.held, c.decimals) as owed
 from (
-    select r.date, r.currency, r.postings, sum(r.balance_change) over days as balances, sum(r.held_change) over days as held
+    select
+        r.date, r.currency, r.postings, sum(r.balance_change) over days as balances,
+        sum(r.held_change) over days as held
     from earnest_private.analytics_rollup_runs r
     window days as (partition by r.currency order by r.date)
 ) r

@@ -26,7 +26,7 @@ values
 -- Every posting by its credit, whose id is its place in the order that the watermark makes safe.
 create or replace view earnest_private.counted_postings as
 select
-    e.id as entry_id, t.currency_id, t.posted_at, t.from_account_id, t.to_account_id, t.amount::numeric,
+    e.id as entry_id, t.currency_id, t.created_at, t.posted_at, t.amount::numeric,
     earnest_private.movement_of(t) collate "C" as movement,
     case
         when t.original_id is null then t.kind
@@ -36,7 +36,7 @@ select
     -- The account of the user whose own doing it was.
     case
         when t.kind::text in ('spend', 'transfer', 'withdrawal_hold') then t.from_account_id
-        when t.kind::text in ('grant', 'task_reward', 'box_prize') and not t.began_pending then t.to_account_id
+        when t.kind::text in ('grant', 'task_reward', 'box_prize') then t.to_account_id
     end as active_account_id
 from earnest_private.ledger_entries e
 join earnest_private.ledger_transactions t on t.id = e.transaction_id

@@ -19,7 +19,7 @@ declare
 begin
     if v_per <> 'currency' and v_code is null then
         perform fail('missing_argument', 'currency, for a report per reason or user,');
-    elsif v_per = 'user' and cursor collate "C" !~ '^\d{1,9}$' then
+    elsif cursor collate "C" !~ (case v_per when 'user' then '^\d{1,10}$' when 'reason' then '^=' else '' end) then
         perform fail('invalid_cursor', cursor);
     end if;
 
@@ -29,7 +29,7 @@ begin
         order by c.code limit v_limit
     loop
         if v_per = 'user' then
-            return query select * from user_lines(v_currency, v_span.first, v_span.last, cursor::integer, v_limit);
+            return query select * from user_lines(v_currency, v_span.first, v_span.last, cursor::bigint, v_limit);
         else
             return query
             select l.*
@@ -54,7 +54,11 @@ comment on function earnest.period_report is
     'are as at the end. It is exact whether or not a worker has run. Pass the last row''s cursor for the next page.';
 
 -- The rollups, then the postings that they do not hold yet, then what was pending.
-create or replace function earnest_private.report_parts(p_currency earnest_private.currencies, p_first date, p_last date)
+create or replace function earnest_private.report_parts(
+    p_currency earnest_private.currencies,
+    p_first date,
+    p_last date
+)
 returns setof earnest_private.report_part
 language plpgsql stable
 as $$
@@ -68,13 +72,16 @@ begin
         select m.date, m.movement, m.reason, m.amount from analytics_movements m where m.currency = p_currency.code
         union all
         select (p.posted_at at time zone v_zone)::date, p.movement, p.reason, p.amount
-        from counted_postings p where p.entry_id > v_after_id and p.currency_id + 0 = p_currency.id
+        -- The upper bound and the offset keep the plan on the entries' ids, whatever the statistics say.
+        from (select * from counted_postings p where p.entry_id > v_after_id and p.entry_id < 1e18::bigint offset 0) p
+        where p.currency_id = p_currency.id
     ) m
     join movement_signs s on s.movement = m.movement
     where m.date <= p_last
     group by 1, 2
     union all
-    select p.reason, p.movement, sum(p.change) from pending_at(p_currency.id, midnight(p_last + 1, v_zone)) p group by 1, 2
+    select p.reason, p.movement, sum(p.change) from pending_at(p_currency.id, midnight(p_last + 1, v_zone)) p
+    group by 1, 2
     union all
     select '', 'opening', 0;
 end;
@@ -98,7 +105,7 @@ create or replace function earnest_private.user_lines(
     p_currency earnest_private.currencies,
     p_first date,
     p_last date,
-    p_after_account_id integer,
+    p_after_account_id bigint,
     p_limit bigint
 )
 returns setof earnest.report_line
@@ -121,7 +128,9 @@ begin
             order by e.created_at desc, e.id desc limit 1
         ))::report_part
         union all
-        select row('', (select movement_of(t) from ledger_transactions t where t.id = e.transaction_id), e.amount)::report_part
+        select row(
+            '', (select movement_of(t) from ledger_transactions t where t.id = e.transaction_id), e.amount
+        )::report_part
         from ledger_entries e where e.account_id = a.id and e.created_at >= v_start and e.created_at < v_end
         union all
         select row('', m, (v_pending -> (a.id || m))::numeric)::report_part

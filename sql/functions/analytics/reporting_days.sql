@@ -17,8 +17,9 @@ create or replace function earnest_private.report_days(p_from date, p_to date, o
 language plpgsql stable
 as $$
 begin
-    last := coalesce(checked_date('to_date', p_to), greatest(reporting_day(clock()), checked_date('from_date', p_from)));
-    first := coalesce(checked_date('from_date', p_from), last - 29);
+    first := checked_date('from_date', p_from);
+    last := coalesce(checked_date('to_date', p_to), greatest(reporting_day(clock()), first));
+    first := coalesce(first, greatest(last - 29, '0001-01-03'));
     if last < first then
         perform fail('conflicting_arguments', 'to_date is before from_date');
     elsif last - first >= 3660 then

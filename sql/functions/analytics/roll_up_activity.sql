@@ -9,27 +9,75 @@ declare
     v_zone text;
     v_first_id bigint;
     v_recent date;
+    v_from date;
 begin
-    select case when p_all_days then 0 else p.recent_attempt_id end into v_first_id
-    from analytics_progress p where p.only_row for update;
+    select p.recent_attempt_id into v_first_id from analytics_progress p where p.only_row for update;
     v_zone := reporting_zone();
     v_recent := reporting_day(clock()) - 2;
+    v_from := case when p_all_days or v_first_id = 0 then '-infinity' else v_recent end;
 
-    perform note_active(array(
-        select distinct row(r.user_id, (r.created_at at time zone v_zone)::date, true)::analytics_user_days
-        from arrival_reactions r where p_all_days or r.created_at >= midnight(v_recent, v_zone)
-    ));
+    perform note_active(v_zone, v_from, v_first_id);
+    perform count_active(v_from);
     perform count_joinings(v_zone);
-    perform count_attempts(v_zone, case when v_first_id = 0 then '-infinity' else v_recent end, v_first_id);
+    perform count_attempts(v_zone, v_from, case when p_all_days then 0 else v_first_id end);
 
     -- A day earlier than is needed, since ids and times are not drawn in quite the same order.
     update analytics_progress p
-    set recent_attempt_id = coalesce(
-        (select min(a.id) from task_attempts a where a.id >= v_first_id and a.started_at >= midnight(v_recent - 1, v_zone)),
-        v_first_id
+    set recent_attempt_id = (
+        select coalesce(min(a.id) filter (where a.started_at >= r.midnight), max(a.id), v_first_id)
+        from task_attempts a, midnight(v_recent - 1, v_zone) r (midnight) where a.id >= v_first_id
     )
     where p.only_row;
     return 0;
+end;
+$$;
+
+-- Those who were active without a posting. Without "not exists", each row that is there would be locked.
+create or replace function earnest_private.note_active(p_zone text, p_from date, p_first_attempt_id bigint)
+returns void
+language plpgsql
+as $$
+begin
+    insert into analytics_user_days (user_id, date, sampled_at)
+    select n.*
+    from (
+        select r.user_id, (r.created_at at time zone p_zone)::date as date, min(r.created_at)
+        from arrival_reactions r where r.created_at >= midnight(p_from, p_zone)
+        group by 1, 2
+    ) n
+    where not exists (
+        select from analytics_user_days u where u.date = n.date and u.user_id = n.user_id and u.sampled_at is not null
+    )
+    on conflict (date, user_id) do update set sampled_at = excluded.sampled_at;
+
+    -- A day before p_from may be new here, if the attempt was imported or no worker ran.
+    with new as (
+        insert into analytics_user_days (user_id, date)
+        select distinct a.user_id, (a.started_at at time zone p_zone)::date
+        from task_attempts a where a.id >= p_first_attempt_id
+        on conflict do nothing
+        returning date
+    )
+    insert into analytics_days as d (date, active_users)
+    select n.date, count(*) from new n group by n.date
+    on conflict (date) do update set active_users = d.active_users + excluded.active_users;
+end;
+$$;
+
+create or replace function earnest_private.count_active(p_from date)
+returns void
+language plpgsql
+as $$
+begin
+    insert into analytics_days as d (date, active_users)
+    select c.date, sum(c.users)
+    from (
+        select u.date, count(*) as users from analytics_user_days u where u.date >= p_from group by u.date
+        union all
+        select known.date, 0 from analytics_days known where known.date >= p_from
+    ) c
+    group by c.date
+    on conflict (date) do update set active_users = excluded.active_users where d.active_users <> excluded.active_users;
 end;
 $$;
 

@@ -26,10 +26,22 @@ begin
     v_postings := array(select p from counted_postings p where p.entry_id > v_after_id and p.entry_id <= v_last_id);
     perform add_postings(v_postings);
     update analytics_progress p set last_entry_id = v_last_id where p.only_row;
-    -- Only a backlog counts: under steady load, the worker would never rest.
-    return case when v_last_id < v_safe_id then greatest(cardinality(v_postings), 1) else 0 end;
+    -- Only a backlog counts: under steady load, the worker would never rest. There is one too if the watermark has
+    -- just moved to where an earlier run left its note.
+    return case
+        when v_last_id < v_safe_id or (v_last_id > v_after_id and exists (
+            select from rollup_backlog b where b.created_at < clock() - interval '10 seconds'
+        )) then greatest(cardinality(v_postings), 1)
+        else 0
+    end;
 end;
 $$;
+
+-- The first posting that the rollups lack.
+create or replace view earnest_private.rollup_backlog as
+select e.created_at from earnest_private.ledger_entries e
+where e.amount > 0 and e.id > (select p.last_entry_id from earnest_private.analytics_progress p where p.only_row)
+order by e.id limit 1;
 
 -- A day on which nothing moved has its row too.
 create or replace function earnest_private.open_days()
@@ -41,7 +53,8 @@ as $$
     from currencies c
     cross join reporting_day(clock()) d (today)
     cross join generate_series(0, greatest(0, d.today - coalesce(
-        (select max(r.date) from analytics_rollup_runs r where r.currency = c.code), reporting_day(c.created_at)
+        (select r.date from analytics_rollup_runs r where r.currency = c.code order by r.date desc limit 1),
+        reporting_day(c.created_at)
     ))) n
     on conflict do nothing;
 $$;
@@ -75,29 +88,23 @@ begin
     set postings = r.postings + excluded.postings, balance_change = r.balance_change + excluded.balance_change,
         held_change = r.held_change + excluded.held_change;
 
-    perform note_active(array(
-        select row((select a.user_id from wallet_accounts a where a.id = d.account_id), d.date, false)::analytics_user_days
+    with new as (
+        insert into analytics_user_days (user_id, date)
+        select (select a.user_id from wallet_accounts a where a.id = d.account_id), d.date
         from (
-            select distinct p.active_account_id as account_id, (p.posted_at at time zone v_zone)::date
+            select distinct p.active_account_id, (p.created_at at time zone v_zone)::date
             from unnest(p_postings) p where p.active_account_id is not null
         ) d (account_id, date)
-    ));
-end;
-$$;
-
-create or replace function earnest_private.note_active(p_days earnest_private.analytics_user_days[])
-returns void
-language plpgsql
-as $$
-begin
-    with new as (insert into analytics_user_days select * from unnest(p_days) on conflict do nothing returning date)
+        on conflict do nothing
+        returning date
+    )
     insert into analytics_days as d (date, active_users)
     select n.date, count(*) from new n group by n.date
     on conflict (date) do update set active_users = d.active_users + excluded.active_users;
 end;
 $$;
 
--- For a new reporting zone. The worker then adds the whole ledger again.
+-- After a change of the reporting zone. The worker then adds the whole ledger again.
 create or replace function earnest_private.restart_rollups()
 returns void
 language sql
@@ -106,8 +113,13 @@ as $$
     update analytics_progress p set last_entry_id = 0, recent_attempt_id = 0 where p.only_row;
     delete from analytics_rollup_runs where true;
     delete from analytics_movements where true;
-    delete from analytics_user_days u where not u.by_sample;
-    update analytics_days d set active_users = (select count(*) from analytics_user_days u where u.date = d.date)
-    where true;
+    delete from analytics_days where true;
+    delete from analytics_task_days where true;
+    with old as (delete from analytics_user_days where true returning user_id, sampled_at)
+    insert into analytics_user_days (user_id, date, sampled_at)
+    select o.user_id, (o.sampled_at at time zone (select reporting_zone()))::date, min(o.sampled_at)
+    from old o where o.sampled_at is not null
+    group by 1, 2;
+    select count_active('-infinity');
     delete from job_runs r where r.job in ('activity-rollup', 'activity-recount');
 $$;

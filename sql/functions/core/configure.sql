@@ -14,9 +14,11 @@ language plpgsql security definer set search_path = earnest_private, pg_temp
 as $$
 declare
     v_zone text := checked_timezone(reporting_zone);
+    v_old_zone text;
 begin
-    perform restart_rollups() where v_zone <> reporting_zone();
     perform require_both_ends(quiet_from, quiet_until);
+    -- Under the lock, or a call that undoes another's change of zone would see no change.
+    select s.reporting_zone into v_old_zone from settings s where s.only_row for no key update;
     update settings s
     set hold_effects = coalesce(configure.hold_effects, s.hold_effects),
         hold_payouts = coalesce(configure.hold_payouts, s.hold_payouts),
@@ -30,6 +32,7 @@ begin
             'user_writes_per_minute', coalesce(configure.user_writes_per_minute, s.user_writes_per_minute), 1, 100000),
         lines_per_day = checked_range('lines_per_day', coalesce(configure.lines_per_day, s.lines_per_day), 0, 100000000)
     where s.only_row;
+    perform restart_rollups() where v_zone <> v_old_zone;
     return (select s from earnest.settings s);
 end;
 $$;

@@ -34,10 +34,7 @@ begin
 
         if (v_due.holder).suspended_at is not null or v_standing.state <> 'open' then
             perform note_missed(v_due.task, (v_due.holder).id, v_standing.period, case v_standing.state
-                when 'open' then 'the user was suspended'
-                when 'completed' then 'the user had reached max_per_user'
-                when 'locked' then 'a task that it requires was not completed'
-                else 'the task was ' || replace(v_standing.state, '_', ' ')
+                when 'open' then 'suspended' when 'completed' then 'max_per_user' else v_standing.state
             end);
         elsif try_holding_pool((v_due.task).budget_id) and try_holding_pool((v_due.task).stock_id) then
             perform complete_total(v_due.task, lock_user((v_due.holder).user_ref), v_standing, v_now);
@@ -69,7 +66,7 @@ begin
         perform use_freezes(p_user, v_last, v_today) where current_streak(p_user, v_last, v_today) > 0;
     end if;
     if (complete_task(p_task, p_user, p_standing, null, null)).id is null then
-        perform note_missed(p_task, p_user.id, p_standing.period, 'the budget or max_completions was used up');
+        perform note_missed(p_task, p_user.id, p_standing.period, coalesce(shortage(p_task), 'budget_exhausted'));
     end if;
     if p_standing.is_late then
         update streak_freezes f set used_on = null

@@ -1,86 +1,94 @@
--- Rewards that are still to come, or never came. A claim that was refused rolled back, and left nothing to show.
+-- Rewards that have no transaction. A claim that was refused rolled back, and left nothing to show.
 create or replace function earnest_private.unpaid_moments(
     p_user earnest_private.users,
-    p_before timestamptz,
-    p_limit bigint
+    p_page earnest_private.timeline_page
 )
 returns setof earnest.moment
-language sql stable
+language plpgsql stable
 as $$
+begin
+    return query
     select
-        m.at, m.kind, m.subject collate "default", m.outcome, m.detail collate "default", m.currency collate "default",
-        m.amount, null::numeric, m.id, m.key collate "default"
+        m.at, m.kind, coalesce(t.name, m.subject) collate "default", m.outcome, m.detail collate "default",
+        coalesce(m.currency, t.currency) collate "default", coalesce(m.amount, t.amount), null::numeric, m.id,
+        m.key collate "default"
     from (
         select
-            t.created_at, t.kind::text, t.reason, 'pending',
-            coalesce('counts from ' || rfc3339(p.post_at), 'lapses at ' || rfc3339(p.void_at), 'waits for the back end'),
-            a.currency, p.change, t.public_id, 'pending ' || t.id
-        from wallet_accounts a
-        join pending_postings p on p.account_id = a.id
-        join ledger_transactions t on t.id = p.transaction_id
-        where a.user_id = p_user.id
-
+            coalesce(a.submitted_at, a.started_at), 'attempt', a.task_id, null::text, 'pending',
+            case when a.submitted_at is null then 'started, and not yet claimed' else 'being verified' end,
+            null::text, null::numeric, a.public_id, moment_key('attempt', a.id)
+        from task_attempts a where a.user_id = p_user.id and a.state = 'active'
+        union all
+        (
+            select
+                a.finished_at, 'attempt', a.task_id, null, 'not_paid',
+                case
+                    when a.state = 'expired'
+                        then concat_ws('; ', 'it ran out of time', 'wrong codes: ' || nullif(a.wrong_guesses, 0))
+                    when a.reviewer is not null and a.reason is null then 'the proof was rejected'
+                    else objection_in_words(a.reason)
+                end,
+                null, null, a.public_id, moment_key('attempt', a.id)
+            from task_attempts a
+            where a.user_id = p_user.id and a.state in ('failed', 'expired')
+                and is_on_page(p_page, a.finished_at, moment_key('attempt', a.id))
+            order by a.finished_at desc fetch first (p_page.size) rows with ties
+        )
+        union all
+        (
+            select
+                b.received_at, 'postback', b.task_id, null, 'not_paid', objection_in_words(b.outcome), null, null, null,
+                'postback ' || b.event_digest || b.task_id
+            from task_postbacks b
+            where b.user_id = p_user.id and b.transaction_public_id is null
+                and is_on_page(p_page, b.received_at, 'postback ' || b.event_digest || b.task_id)
+            order by b.received_at desc fetch first (p_page.size) rows with ties
+        )
+        union all
+        (
+            select
+                c.claimed_at, 'box_prize', null, (select b.name from mystery_boxes b where b.id = c.box_id),
+                'not_paid', 'the draw gave nothing', null, null, null, 'box ' || c.key_digest
+            from mystery_box_claims c
+            where c.user_id = p_user.id and c.transaction_public_id is null
+                and is_on_page(p_page, c.claimed_at, 'box ' || c.key_digest)
+            order by c.claimed_at desc fetch first (p_page.size) rows with ties
+        )
         union all
         select
-            t.voided_at, t.kind::text, t.reason, 'not_paid',
-            concat_ws(': ', 'voided while pending', (select c.reason from clawbacks c where c.transaction_id = t.id)),
-            a.currency, t.amount, t.public_id, 'voided ' || t.id
-        from wallet_accounts a
-        join ledger_transactions t on t.to_account_id = a.id and t.state = 'voided' and t.original_id is null
-        where a.user_id = p_user.id
-
-        union all
-        select
-            coalesce(a.finished_at, a.submitted_at, a.started_at), 'attempt', t.name,
-            case when a.state = 'active' then 'pending' else 'not_paid' end,
-            case
-                when a.state <> 'active' then concat_ws(': ', a.state, a.reason)
-                when a.submitted_at is null then 'started, and not yet claimed'
-                else 'being verified'
-            end,
-            t.currency, t.amount, a.public_id, 'attempt ' || a.id
+            w.created_at, w.kind, w.task_id, null, 'not_paid',
+            concat_ws('; ', explain_referral_reward(w.cause_id, w.level), w.reason), w.currency, w.amount, null,
+            moment_key('unpaid', w.id)
         from (
-            select * from task_attempts a where a.user_id = p_user.id and a.state = 'active'
-            union all
-            (
-                select * from task_attempts a
-                where a.user_id = p_user.id and a.state in ('failed', 'expired') and a.finished_at <= p_before
-                order by a.finished_at desc fetch first (2 * p_limit) rows with ties
-            )
-        ) a
-        join tasks t on t.id = a.task_id
+            select * from unpaid_rewards w
+            where w.user_id = p_user.id and is_on_page(p_page, w.created_at, moment_key('unpaid', w.id))
+            order by w.created_at desc, w.id desc limit p_page.size
+        ) w
+    ) m (at, kind, task_id, subject, outcome, detail, currency, amount, id, key)
+    left join tasks t on t.id = m.task_id;
+end;
+$$;
 
-        union all
-        select b.received_at, 'postback', t.name, 'not_paid', b.outcome, t.currency, t.amount, null, 'postback ' || b.event_digest
-        from (
-            select * from task_postbacks b
-            where b.user_id = p_user.id and b.transaction_public_id is null and b.received_at <= p_before
-            order by b.received_at desc fetch first (2 * p_limit) rows with ties
-        ) b
-        join tasks t on t.id = b.task_id
-
-        union all
-        select c.claimed_at, 'box_prize', b.name, 'not_paid', 'the draw gave nothing', null, null, null, 'box ' || c.key_digest
-        from mystery_boxes b
-        cross join lateral (
-            select * from mystery_box_claims c
-            where c.box_id = b.id and c.user_id = p_user.id and c.transaction_public_id is null
-                and c.claimed_at <= p_before
-            order by c.claimed_at desc fetch first (2 * p_limit) rows with ties
-        ) c
-
-        union all
-        select
-            w.created_at, case when w.cause_id = r.public_id then 'referral_bonus' else 'commission' end,
-            (select u.user_ref from users u where u.id = r.referee_id), 'not_paid',
-            case when w.amount = 0 then 'it rounded to zero'
-                else 'the budget had no room, or the user was suspended or the earner themselves' end,
-            w.currency, w.amount, r.public_id, 'unpaid ' || w.cause_id || w.level
-        from (
-            select r.*, true as is_own from referrals r where r.referee_id = p_user.id
-            union all
-            select r.*, false from referrals r where r.referrer_id = p_user.id
-        ) r
-        join referral_rewards w on w.referral_id = r.id and w.status = 'unpaid' and (w.level = 0) = r.is_own
-    ) m (at, kind, subject, outcome, detail, currency, amount, id, key);
+-- Anything else is a reviewer's own words.
+create or replace function earnest_private.objection_in_words(p_reason text)
+returns text
+language sql immutable
+as $$
+    select case p_reason
+        when 'suspended' then 'the user was suspended'
+        when 'already_completed' then 'the user had completed it already'
+        when 'max_per_user' then 'the user had reached max_per_user'
+        when 'cooling_down' then 'its cooldown had not ended'
+        when 'locked' then 'a task that it requires was not completed'
+        when 'not_started' then 'it had not begun'
+        when 'ended' then 'it was over'
+        when 'paused' then 'it was paused'
+        when 'archived' then 'it was archived'
+        when 'sold_out' then 'it had reached max_completions'
+        when 'budget_exhausted' then 'its budget had no room'
+        when 'no_attempt' then 'the user had no attempt under way'
+        when 'not_a_member' then 'the user was not in the channel'
+        when 'could_not_be_checked' then 'the channel could not be checked'
+        else p_reason
+    end;
 $$;

@@ -18,9 +18,11 @@ begin
                 and lower(p.display_name) collate "C" < v_lower || chr(1114111)
             order by lower(p.display_name) collate "C" limit 25)
         union
+        select u.id from users u where u.user_ref = query
+        union
         select u.id from users u where u.telegram_id = case when v_text ~ '^[0-9]{1,18}$' then v_text::bigint end
         union
-        select c.user_id from referral_codes c where c.code in (v_text, upper(v_text))
+        select c.user_id from referral_codes c where c.code = any (array[v_text, upper(v_text collate "C")])
         union
         select w.user_id from withdrawal_requests w where w.public_id = v_id
         union
@@ -31,7 +33,7 @@ begin
     join users u on u.id = found.id
     cross join describe_user(u.user_ref) d
     where u.user_ref is not null
-    order by u.user_ref <> v_text, u.user_ref;
+    order by u.user_ref not in (query, v_text), u.user_ref;
 end;
 $$;
 

@@ -48,9 +48,17 @@ select 'earnest_job_late_seconds', jsonb_build_object('job', j.job), greatest(0,
 from earnest.jobs j, earnest.installation i
 
 union all
-(
-    select 'earnest_reconciliation_problems', '{}', r.problems, 'What the last reconciliation found.'
-    from earnest_private.reconciliations r order by r.ran_at desc limit 1
-);
+select 'earnest_rollup_lag_seconds', '{}', greatest(0, extract(epoch from
+    earnest_private.clock() - (select b.created_at from earnest_private.rollup_backlog b)
+)), 'The age of the first posting that the daily rollups lack.'
+
+union all
+select m.name, '{}', m.value, m.help
+from (select * from earnest_private.reconciliations r order by r.ran_at desc limit 1) r
+cross join lateral (
+    values ('earnest_reconciliation_problems', r.problems::numeric, 'What the last reconciliation found.'),
+        ('earnest_reconciliation_age_seconds', extract(epoch from earnest_private.clock() - r.ran_at),
+            'How long ago the last reconciliation ran.')
+) m (name, value, help);
 
 comment on view earnest.metrics is 'The gauges of /metrics.';

@@ -23,18 +23,16 @@ begin
     from settings s where s.only_row;
     withdrawals := count(*) from (select from withdrawal_requests w where w.status = 'pending' limit 1000) w;
     referrals := count(*) from (select from referrals r where r.status = 'held' limit 1000) r;
-    proofs := count(*) from (select from task_attempts a where a.state = 'active' and a.expires_at is null limit 1000) a;
+    proofs := count(*) from (
+        select from task_attempts a where a.state = 'active' and a.expires_at is null limit 1000
+    ) a;
     corrections := count(*) from (select from wallet_corrections c where c.status = 'pending' limit 1000) c;
     unknown_payouts := count(*) from (select from payout_transactions p where p.status = 'unknown' limit 1000) p;
     contradictions := count(*) from (
         select from payout_provider_events e where e.contradiction is not null and e.resolved_at is null limit 1000
     ) e;
     dead_messages := count(*) from (select from outbox_messages m where m.status in ('dead', 'unknown') limit 1000) m;
-    rollups_behind := (
-        select e.created_at < clock() - interval '5 minutes' from ledger_entries e
-        where e.amount > 0 and e.id > (select p.last_entry_id from analytics_progress p where p.only_row)
-        order by e.id limit 1
-    ) is true;
+    rollups_behind := exists (select from rollup_backlog b where b.created_at < clock() - interval '5 minutes');
     select r.ran_at, r.problems, r.examples into reconciled_at, problems, examples
     from reconciliations r order by r.ran_at desc limit 1;
 end;

@@ -21,7 +21,8 @@ begin
 end;
 $$;
 
-comment on function earnest.run_reconciliation is 'Runs reconcile(), and keeps the outcome for the console and metrics.';
+comment on function earnest.run_reconciliation is
+    'Runs reconcile(), and keeps the outcome for the console and /metrics.';
 
 -- A step and no job, because a job writes first. The transaction id would hold back the watermark for the whole run.
 create or replace function earnest_private.reconcile_when_due()
