@@ -24,6 +24,13 @@ select is(tests.paged_timeline('ann', size), tests.paged_timeline('ann', 1000),
     format('pages of %s show each once, though many share an instant', size))
 from unnest('{1, 3, 50}'::integer[]) size;
 
+-- With no other kind of moment to fill the page, an older one is next when an instant's are used up.
+select tests.set_clock('2026-06-11T12:00Z'), upsert_user('cy');
+select tests.set_clock(timestamptz '2026-06-12T11:00Z' + n / 4 * interval '1 hour'),
+    record_postback('ad', sha256(repeat('s', 32)::bytea), 'cy', event_id => 'cy' || n)
+from generate_series(0, 7) n;
+select is(cardinality(tests.paged_timeline('cy', 1)), 9, 'also when all are of one kind');
+
 select tests.report(variadic array(
     select tests.sample('bob', (timestamptz '2026-06-01T12:00Z' - n * interval '24 hours')::text, 1, n::text)
     from generate_series(1, 30) n
