@@ -37,23 +37,28 @@ comment on view earnest.set_aside_rows is
 
 create or replace view earnest.queues as
 select
-    r.queue,
-    count(*) filter (where q.available_at <= n.now) as due,
-    n.now - min(q.available_at) filter (where q.available_at <= n.now) as oldest_due,
-    count(*) filter (where q.available_at > n.now) as scheduled,
-    count(*) filter (where q.available_at is null and q.failures > 0) as set_aside,
+    r.queue, q.due, n.now - q.due_since as oldest_due, q.scheduled, q.set_aside,
     -- Telegram's rate makes a long outbox normal for a while.
-    (min(q.available_at) <= n.now - case r.queue when 'outbox' then interval '1 hour' else interval '1 minute' end)
+    (q.due_since <= n.now - case r.queue when 'outbox' then interval '1 hour' else interval '1 minute' end)
         is true as late
 from unnest(
     '{arrivals, pending-postings, memberships, referrals, telegram-updates, reminders, outbox}'::text[]
 ) r (queue)
 cross join (select earnest_private.clock()) n (now)
-left join earnest_private.queue_rows q on q.queue = r.queue
-group by r.queue, n.now
+cross join lateral (
+    select
+        count(*) filter (where q.available_at <= n.now) as due,
+        min(q.available_at) filter (where q.available_at <= n.now) as due_since,
+        count(*) filter (where q.available_at > n.now) as scheduled,
+        count(*) filter (where q.available_at is null and q.failures > 0) as set_aside
+    from earnest_private.queue_rows q
+    where q.queue = r.queue
+) q
 order by r.queue;
 
-comment on view earnest.queues is 'Each queue''s depth, and how long its oldest row has been due.';
+comment on view earnest.queues is
+    'Each queue''s depth, and how long its oldest row has been due. It is late after a minute, and the outbox after '
+    'an hour.';
 
 create or replace view earnest.jobs as
 select s.name as job, s.every, r.run_key, r.started_at, r.finished_at, r.rows_handled, r.failures, r.last_error

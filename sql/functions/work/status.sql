@@ -44,7 +44,8 @@ union all
 select 'payouts', h.item, h.ok, h.detail from earnest_private.payout_health h
 
 union all
-select 'leaderboard', b.board, false, 'failing: ' || b.last_error from earnest.leaderboards b where b.last_error is not null
+select 'leaderboard', b.board, false, 'failing: ' || b.last_error
+from earnest.leaderboards b where b.last_error is not null
 
 union all
 (
@@ -67,5 +68,5 @@ from earnest.jobs j
 cross join earnest.installation i;
 
 comment on view earnest.status is
-    'What "earnest status" prints: versions, functions edited by hand, queues, rows set aside, effects, payouts and '
-    'jobs. ok is false for what needs attention.';
+    'What "earnest status" prints: versions, functions edited by hand, queues, rows set aside, effects, payouts, '
+    'failing leaderboards, the last reconciliation and jobs. ok is false for what needs attention.';
