@@ -80,6 +80,8 @@ def test_the_reference_is_what_the_catalog_says(name, db):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\(([^)#:]*)(?:#([^)]+))?\)", page.read_text()):
-        target = (page.parent / (path or page.name)).read_text()
-        headings = {h.lower().replace(" ", "-") for h in re.findall(r"^#+ (.*)", target, re.MULTILINE)}
-        assert not anchor or anchor in headings
+        target = page.parent / (path or page.name)
+        assert target.is_file()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+            assert anchor in {heading.lower().replace(" ", "-") for heading in headings}
