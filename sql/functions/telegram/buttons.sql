@@ -5,7 +5,9 @@ language plpgsql
 as $$
 declare
     v_profile profiles := profile_of(p_user.id);
-    v_action text[] := regexp_match((p_button ->> 'data') collate "C", '^earnest:(claim|start|tasks|box|top):(\d{1,9})$');
+    v_action text[] := regexp_match(
+        (p_button ->> 'data') collate "C", '^earnest:(claim|start|tasks|box|top):(\d{1,9})$'
+    );
     v_withdrawal text[] := regexp_match((p_button ->> 'data') collate "C", '^earnest:(withdraw|cancel):(.+)$');
     v_task text := (select t.name from tasks t where t.id = v_action[2]::integer);
     v_key text := 'telegram ' || p_key;
