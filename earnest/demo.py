@@ -4,6 +4,7 @@ import atexit
 import os
 import secrets
 import shutil
+import signal
 import sys
 import tempfile
 from contextlib import closing
@@ -25,6 +26,8 @@ def run() -> NoReturn:
         del os.environ[name]
     address = settings.bind()
     address.require_free()
+    # A signal that is not handled would skip the cleaning up. SIGHUP is a terminal that is closed.
+    up.exit_on(signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
     os.environ["EARNEST_HOME"] = home = tempfile.mkdtemp(prefix="earnest-demo-")
     # Before the cluster registers its own stop, and so run after it.
     atexit.register(shutil.rmtree, home, ignore_errors=True)
@@ -32,7 +35,7 @@ def run() -> NoReturn:
     url = settings.database_url()
     click.echo("Living through a month of activity", err=True)
     with connect(url, "demo") as conn:
-        conn.execute("set timezone = 'UTC'; set synchronous_commit = off")
+        conn.execute("set synchronous_commit = off")
         for script in ("clock", "month"):
             conn.execute(Sources().read(f"demo/{script}.sql").text.encode())
     installer.install(url)

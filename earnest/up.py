@@ -38,8 +38,7 @@ def run() -> NoReturn:
 def serve(address: Address, greet: Callable[[], None]) -> NoReturn:
     """`greet` is called once the API answers, and then every second."""
     # SIGINT is named too, because a shell starts a background command with it ignored.
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: sys.exit(0))
+    exit_on(signal.SIGINT, signal.SIGTERM)
     with _services("api", "worker") as services:
         _wait_until_healthy(address.from_this_machine(), services)
         while True:
@@ -48,6 +47,11 @@ def serve(address: Address, greet: Callable[[], None]) -> NoReturn:
             _require_running(services)
             if cluster := settings.private_cluster():
                 cluster.start()
+
+
+def exit_on(*numbers: signal.Signals) -> None:
+    for number in numbers:
+        signal.signal(number, lambda *_: sys.exit(0))
 
 
 @contextmanager

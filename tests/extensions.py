@@ -1,5 +1,6 @@
-"""Finds or installs the two extensions that only the tests use: pgTAP and plpgsql_check."""
+"""Finds or installs what only the tests use: the extensions pgTAP and plpgsql_check, and Chromium."""
 
+import shutil
 import subprocess
 import sys
 from glob import glob
@@ -33,6 +34,16 @@ def install(bin_directories):
             postgresql.apt_install(f"postgresql-{major}-pgtap", f"postgresql-{major}-plpgsql-check")
     if not pgtap_script():
         _unpack_pgtap()
+
+
+def chromium():
+    """None if there is none."""
+    return shutil.which("chromium") or shutil.which("chromium-browser")
+
+
+def install_chromium():
+    if not chromium() and "chromium" in postgresql.apt_packages("chromium"):
+        postgresql.apt_install("chromium")
 
 
 def _has_plpgsql_check(bin_directory):

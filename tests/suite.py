@@ -102,6 +102,7 @@ def main(arguments):
         majors = majors_to_test()
     except EarnestError as error:
         sys.exit(f"Error: {error}")
+    extensions.install_chromium()
     if failed := [*failed_checks(), *failed_suites(majors, arguments)]:
         sys.exit(f"Failed: {', '.join(failed)}")
 

@@ -4,10 +4,10 @@ A field is named for its argument. An array of objects has fields such as `prize
 object, and `reviews.*.decision` goes into each.
 """
 
+import dataclasses
 import re
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass
 from datetime import timedelta
 from decimal import Decimal
 from typing import Any
@@ -48,14 +48,16 @@ def arguments_of(operation: Operation, fields: Mapping[str, str]) -> dict[str, A
                 continue
             if value := given and _rows(given) if field.type == "jsonb" else given.get(field.name):
                 arguments[field.name] = _convert(field, value)
-            elif field.default is None:
-                raise Problem("missing_argument", f"{field.name} is required", "Fill it in, or tick at least one.")
             # No scope ticked must not come out as the default scopes.
-            elif field.type == "text[]" and (was is not None or field.name == "scopes"):
+            elif field.default is None or field.name == "scopes":
+                raise Problem("missing_argument", f"{field.name} is required", "Fill it in, or tick at least one.")
+            elif field.type == "text[]" and was is not None:
                 arguments[field.name] = []
             elif was is not None:
                 cleared.append(field.name)
-    return arguments | ({"clear": cleared} if cleared and any(f.name == "clear" for f in operation.fields) else {})
+    if cleared and not any(field.name == "clear" for field in operation.fields):
+        raise Problem("missing_argument", f"{cleared[0]} is required", "Fill it in.")
+    return arguments | ({"clear": cleared} if cleared else {})
 
 
 def _together(argument: str) -> tuple[str, ...]:
@@ -64,7 +66,8 @@ def _together(argument: str) -> tuple[str, ...]:
 
 
 def _filled(fields: Mapping[str, str], argument: str) -> dict[str, str]:
-    return {name: text for name, text in fields.items() if name.partition(".")[0] == argument and text.strip()}
+    # A name may be made of any other kind of space.
+    return {name: text for name, text in fields.items() if name.partition(".")[0] == argument and text.strip(" \t\n")}
 
 
 def _rows(given: Mapping[str, str]) -> str | None:
@@ -83,9 +86,11 @@ def _convert(field: Field, text: str) -> Any:
         case "text[]":
             return [line.strip() for line in text.splitlines() if line.strip()]
         case "numeric[]":
-            return [_convert(Field(field.name, "numeric"), word) for word in re.split(r"[,;]?\s+|;", text.strip())]
+            return [_convert(Field(field.name, "numeric"), word) for word in re.split(r",?\s+", text.strip(", \n"))]
         case "numeric" if "," in text:
-            raise Problem("invalid_argument", f"{field.name} {text[:50]!r} has a comma", "Write it like 1234.50.")
+            # It may part thousands, decimals or the items of a list, and a wrong guess would move money.
+            hint = "Write an amount like 1234.50, and a list like 100, 50."
+            raise Problem("invalid_argument", f"{field.name} {text[:50]!r} has a comma", hint)
         case "interval":
             return _duration(field.name, text)
         case "timestamp with time zone":
@@ -133,12 +138,20 @@ def fields_of(operation: Operation, row: Mapping[str, Any]) -> dict[str, str]:
     return fields
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class Form:
     """One form of a page, for the macros."""
 
     id: str
-    hidden: dict[str, str]
     values: Mapping[str, str]
-    was_sent: bool
+    hidden: Mapping[str, str] = dataclasses.field(default_factory=dict)
+    was_sent: bool = False
     """It came back refused or as a preview, so it shows what was typed."""
+
+    def value(self, name: str, suggested: str = "") -> str:
+        """A form that edits takes no suggestion, which would be saved as a change."""
+        return self.values.get(name, "" if "_was" in self.hidden else suggested)
+
+    def is_blamed(self, name: str, problem: Problem | None) -> bool:
+        """A refusal names the argument, where the page shows a label."""
+        return bool(self.was_sent and problem and re.match(rf"{re.escape(name)}\b", problem.detail or ""))

@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from decimal import Decimal
+from decimal import MAX_PREC, Decimal, localcontext
 
 import segno
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from earnest_api.console.forms import duration_in_words
+from earnest_api.console.forms import Form, duration_in_words
 from earnest_api.console.visit import link
 
 
@@ -31,13 +31,15 @@ def words(name: str | None) -> str:
 
 
 def total(amounts: Iterable[str | int]) -> str:
-    return f"{sum(map(Decimal, amounts)):f}"
+    with localcontext(prec=MAX_PREC):
+        return f"{sum(map(Decimal, amounts), Decimal()):f}"
 
 
-def ceiling(values: Iterable[str | int]) -> str:
-    """The top of a chart's scale: the next number whose half is round too."""
-    most = max([Decimal(2), *map(Decimal, values)])
-    return f"{next(top for n in (1, 2, 4, 6, 8, 10) if (top := Decimal(n).scaleb(most.adjusted())) >= most):f}"
+def scale(values: Iterable[str | int]) -> list[str]:
+    """A chart's three marks, from the top, which is the next number whose half is round too."""
+    most = max((amount for amount in map(Decimal, values) if amount > 0), default=Decimal(1))
+    top = next(top for n in (2, 4, 6, 8, 10) if (top := Decimal(n).scaleb(most.adjusted())) >= most)
+    return [f"{mark.normalize():f}" for mark in (top, top / 2, Decimal())]
 
 
 def with_headings(cells: Markup, headings: Sequence[str]) -> Markup:
@@ -66,7 +68,7 @@ def environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters |= {f.__name__: f for f in (number, when, words, total, ceiling, with_headings, qr_code)}
+    templates.filters |= {f.__name__: f for f in (number, when, words, total, scale, with_headings, qr_code)}
     templates.filters["duration"] = duration_in_words
-    templates.globals["link"] = link
+    templates.globals |= {"link": link, "Form": Form}
     return templates

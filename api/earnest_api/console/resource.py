@@ -18,7 +18,7 @@ from earnest.pool import Database
 from earnest_api.arguments import read_body
 from earnest_api.console.forms import read_fields
 from earnest_api.console.rendering import environment
-from earnest_api.console.visit import Visit, link
+from earnest_api.console.visit import UNDECIDED, Visit, link
 from earnest_api.operation import Operation
 from earnest_api.problems import Problem, as_problem
 
@@ -53,8 +53,11 @@ class Console:
             resp.data, resp.content_type = files(__package__).joinpath(page).read_bytes(), _ASSETS[page]
             resp.cache_control = ["max-age=300"]
             return
-        cookie = req.cookies.get(_COOKIE) or _set_cookie(req, resp, secrets.token_hex(32))
-        visit = Visit(self._database, self._operations, page, {}, cookie)
+        cookie = req.cookies.get(_COOKIE)
+        visit = Visit(self._database, self._operations, page, {}, cookie or secrets.token_hex(32))
+        # Another site's POST comes without the cookie, and a new one would sign the operator out.
+        if not cookie and req.method == "GET":
+            _set_cookie(req, resp, visit.cookie)
         try:
             visit.query = read_fields(req.query_string)
             self._serve(visit, req, resp)
@@ -68,13 +71,12 @@ class Console:
     on_post = on_get
 
     def _serve(self, visit: Visit, req: falcon.Request, resp: falcon.Response) -> None:
-        # The cookie must be an operator's, and not an API key that somebody has put there.
-        if visit.page not in _DOORS and not visit.me:
-            raise Problem("operator_required")
+        if visit.page not in _DOORS:
+            visit.require_operator()
         if visit.page == "download" and (name := f"{visit.query.get('of')}_csv") in self._operations:
             visit.call(name, visit.query).export(resp)
         elif visit.page not in self._pages:
-            raise Problem("unknown_route", "there is no such page", "Go back to the overview.")
+            raise Problem("unknown_route", "there is no such page", "Check the address.")
         elif req.method == "GET":
             self._render(visit, resp, visit.page)
         else:
@@ -84,7 +86,10 @@ class Console:
             try:
                 shown = self._let_in(visit, req, resp) if visit.page in _DOORS else self._act(visit, resp)
             except (Problem, EarnestError, psycopg.Error) as error:
-                shown = {"problem": self._explain(error, resp)}
+                problem = self._explain(error, resp)
+                shown = {"problem": problem}
+                if problem.name not in UNDECIDED:
+                    visit.sent.pop("_key", None)
             if shown is not None:
                 self._render(visit, resp, visit.page, **shown)
 
@@ -98,7 +103,8 @@ class Console:
             visit.sent = {}
             return {"answer": answer}
         then = visit.sent.get("_then", "")
-        _redirect(resp, link(then, done=action) if then in self._pages else visit.here(done=action))
+        carried = {name: visit.sent.get(name) for name in visit.sent.get("_carry", "").split()} | {"done": action}
+        _redirect(resp, link(then, **carried) if then in self._pages else visit.here(**carried))
         return None
 
     def _let_in(self, visit: Visit, req: falcon.Request, resp: falcon.Response) -> dict[str, Any] | None:
@@ -127,6 +133,8 @@ class Console:
 
     def _explain(self, error: Exception, resp: falcon.Response) -> Problem:
         problem = as_problem(error)
+        if problem.name == "idempotency_mismatch":
+            problem = Problem(problem.name, "this form was sent before, with other values", "Send it again to do both.")
         known = self._errors.get(problem.name, self._errors["internal_error"])
         # A browser would ask for a password of its own.
         resp.status = 403 if known.http_status == 401 else known.http_status
@@ -138,11 +146,10 @@ class Console:
         resp.content_type = falcon.MEDIA_HTML
 
 
-def _set_cookie(req: falcon.Request, resp: falcon.Response, value: str) -> str:
+def _set_cookie(req: falcon.Request, resp: falcon.Response, value: str) -> None:
     """Never sent in the clear, but on this machine."""
     is_local = req.host in ("localhost", "127.0.0.1", "::1") and req.forwarded_scheme != "https"
     resp.set_cookie(_COOKIE, value, path="/console", secure=not is_local, http_only=True, same_site="Lax")
-    return value
 
 
 def _redirect(resp: falcon.Response, location: str) -> None:

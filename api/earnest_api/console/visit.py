@@ -20,6 +20,8 @@ from earnest_api.operation import Operation
 from earnest_api.problems import Problem, as_problem
 
 Row = Mapping[str, Any] | None
+UNDECIDED = ("internal_error", "database_unavailable")
+"""Failures that are no refusal: the call may have been made."""
 
 
 def link(page: str, /, **query: object) -> str:
@@ -46,6 +48,19 @@ class Visit:
     def me(self) -> dict[str, Any]:
         return dict(self.read("get_sign_in"))
 
+    @cached_property
+    def currencies(self) -> list[str]:
+        """The oldest first, since that is the likeliest to be meant."""
+        return [row["code"] for row in sorted(self.rows("currencies"), key=lambda row: row["created_at"])]
+
+    def require_operator(self) -> None:
+        """The cookie must be an operator's, and not an API key, of whatever scope, that somebody has put there."""
+        try:
+            _ = self.me
+        except psycopg.Error as error:
+            problem = as_problem(error)
+            raise Problem("operator_required") if problem.name == "forbidden" else problem from None
+
     def may(self, name: str) -> bool:
         """Only to leave out what would be refused. The database decides."""
         return self.operations[name].route.scope in self.me["scopes"]
@@ -68,7 +83,7 @@ class Visit:
         try:
             return self.read(name, **arguments)
         except (Problem, psycopg.Error) as error:
-            if (problem := as_problem(error)).name in ("internal_error", "database_unavailable"):
+            if (problem := as_problem(error)).name in (*UNDECIDED, "unauthorized", "role_too_low"):
                 raise problem from None
             return {"refusal": problem.detail}
 
@@ -77,11 +92,13 @@ class Visit:
 
     def form(self, action: str, fixed: Mapping[str, object], editing: Row = None, copying: Row = None) -> Form:
         hidden = {name: str(value) for name, value in fixed.items()}
-        name = "f" + hashlib.sha256(msgspec.json.encode([action, hidden])).hexdigest()[:10]
+        # Without the version, so that a form refused as stale is still the same form, and keeps what was typed.
+        name = "f" + hashlib.sha256(msgspec.json.encode([action, hidden | {"version": ""}])).hexdigest()[:10]
         was_sent = self.sent.get("_form") == name
         values = fields_of(self.operations[action], editing or copying or {})
         if editing:
             hidden["_was"] = (was_sent and self.sent.get("_was")) or msgspec.json.encode(values).decode()
         # The key makes a form that is sent twice count once.
-        hidden |= {"_action": action, "_form": name, "_csrf": self.csrf, "_key": secrets.token_hex(16)}
-        return Form(name, hidden, self.sent if was_sent else values, was_sent)
+        key = (was_sent and self.sent.get("_key")) or secrets.token_hex(16)
+        hidden |= {"_action": action, "_form": name, "_csrf": self.csrf, "_key": key}
+        return Form(name, self.sent if was_sent else values, hidden, was_sent)
