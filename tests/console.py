@@ -161,24 +161,24 @@ def site(server, template):
 def name_everything(db, name, number):
     """Gives the name to one thing of each kind, and leaves a case on each review page."""
     for statement in (
-        "earnest.create_currency('PTS', 0)",
-        "earnest.set_withdrawal_policy('PTS')",
-        "earnest.set_referral_policy('PTS', 5, activates_on => 'joining', min_time => '1 day')",
+        "earnest.create_currency(%(name)s, 0)",
+        "earnest.set_withdrawal_policy(%(name)s)",
+        "earnest.set_referral_policy(%(name)s, 5, activates_on => 'joining', min_time => '1 day')",
         "earnest.upsert_user(%(name)s, telegram_id => %(number)s)",
         "earnest.set_preferences(%(name)s, display_name => left(%(name)s, 64))",
         "earnest.upsert_user('friend ' || %(number)s)",
         "earnest.attach_referral('friend ' || %(number)s, earnest.referral_code(%(name)s))",
-        "earnest.grant_reward(%(name)s, 'PTS', 100, %(name)s, reason => %(name)s, reference => %(name)s,"
+        "earnest.grant_reward(%(name)s, %(name)s, 100, %(name)s, reason => %(name)s, reference => %(name)s,"
         " memo => %(name)s)",
-        "earnest.create_task(%(name)s, 'PTS', 1, verified_by => 'review', description => %(name)s)",
+        "earnest.create_task(%(name)s, %(name)s, 1, verified_by => 'review', description => %(name)s)",
         "earnest.claim_task(%(name)s, %(name)s, 'key', %(name)s)",
-        "earnest.create_box(%(name)s, 'PTS', jsonb_build_array(jsonb_build_object("
+        "earnest.create_box(%(name)s, %(name)s, jsonb_build_array(jsonb_build_object("
         " 'label', %(name)s::text, 'amount', 1, 'weight', 1)), '1 day')",
         "earnest.open_box(%(name)s, %(name)s, 'key')",
-        "earnest.request_withdrawal(%(name)s, (earnest.quote_withdrawal(%(name)s, 'PTS', 10)).id, 'first')",
+        "earnest.request_withdrawal(%(name)s, (earnest.quote_withdrawal(%(name)s, %(name)s, 10)).id, 'first')",
         "earnest.reject_withdrawal(w.id, w.version, %(name)s) from earnest.user_withdrawals(%(name)s) w",
-        "earnest.request_withdrawal(%(name)s, (earnest.quote_withdrawal(%(name)s, 'PTS', 10)).id, 'second')",
-        "earnest.request_correction(%(name)s, 'PTS', 1, %(name)s, %(name)s)",
+        "earnest.request_withdrawal(%(name)s, (earnest.quote_withdrawal(%(name)s, %(name)s, 10)).id, 'second')",
+        "earnest.request_correction(%(name)s, %(name)s, 1, %(name)s, %(name)s)",
         "earnest.record_arrivals(jsonb_build_array(jsonb_build_object("
         " 'user', %(name)s::text, 'kind', %(name)s::text, 'occurred_at', earnest_private.clock())))",
         "earnest.create_leaderboard(%(name)s, 'samples', arrival_kind => %(name)s)",

@@ -77,8 +77,9 @@ def test_a_task_is_created_after_a_look_at_its_cost(page, site):
     page.goto("/console/tasks")
     page.get_by_role("link", name="New task").click()
     terms = {"Name": "Walk", "Pays": "25", "Kind of sample": "ann", "Total to reach": "1"}
+    page.get_by_label("Currency").select_option("ann")
     fill_and_press(page, "Preview the cost", terms)
-    expect(page.locator("#cost")).to_contain_text("25 PTS")
+    expect(page.locator("#cost")).to_contain_text("25 ann")
     assert site.value("select count(*) from earnest.tasks where task = 'Walk'") == 0
     fill_and_press(page, "Create the task", {})
     expect(page.get_by_role("status")).to_have_text("Created.")
@@ -93,15 +94,16 @@ def test_a_withdrawal_is_approved(page, site):
 
 
 def test_nobody_approves_their_own_correction(page, site):
-    before = site.value("select earnest.balance('ann', 'PTS')")
+    before = site.value("select earnest.balance('ann', 'ann')")
     page.goto("/console/user?user=ann")
+    page.get_by_label("Currency").select_option("ann")
     page.get_by_role("textbox", name="Reason").fill("My own")
     fill_and_press(page, "Ask for approval", {"Amount": "40"})
     expect(page.get_by_role("status")).to_contain_text("A second operator")
     page.goto("/console/corrections")
     page.get_by_role("row").filter(has_text="My own").get_by_role("button", name="Approve").click()
     expect(page.get_by_role("alert")).to_contain_text("second")
-    assert site.value("select earnest.balance('ann', 'PTS')") == before
+    assert site.value("select earnest.balance('ann', 'ann')") == before
 
 
 def test_a_name_of_script_is_text(page):

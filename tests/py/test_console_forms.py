@@ -236,10 +236,7 @@ def test_a_form_refuses_bad_input_by_its_cause_and_acts_once_on_good(site, tab, 
 def test_rows_that_were_set_aside_are_retried(site, tab):
     name = unique()
     select(site, f"create_task('{name}', 'PTS', 1, 'daily', arrival_kind => '{name}', min_total => 1)")
-    select(
-        site,
-        f"record_arrivals(jsonb_build_array(tests.sample('{name}', earnest_private.rfc3339(now()), 1, kind => '{name}')))",
-    )
+    select(site, f"tests.report(tests.sample('{name}', earnest_private.rfc3339(now()), 1, kind => '{name}'))")
     site.db.execute("update earnest_private.arrival_queue set available_at = null, failures = 9")
     assert "set aside" in tab.open("overview").text
     after = tab.submit(tab.open("messages").form("retry_set_aside"))
@@ -426,7 +423,9 @@ def test_signing_in_again_ends_the_sign_in_that_it_replaces(site):
 
 
 def test_a_slip_while_enrolling_shows_the_same_secret_again(site):
-    tab, invitation = site.tab(None), select(site, f"invitation from invite_operator('{unique()}', 'viewer')")
+    too_long_for_a_qr_code = "\N{GRINNING FACE}" * 255
+    invitation = select(site, f"invitation from invite_operator('{too_long_for_a_qr_code}', 'viewer')")
+    tab = site.tab(None)
     first = tab.open("enroll").form()
     assert tab.submit(first, invitation="wrong").refusal
     page = tab.submit(first, invitation=f" {invitation} ")

@@ -55,7 +55,12 @@ def with_headings(cells: Markup, headings: Sequence[str]) -> Markup:
 
 
 def qr_code(text: str) -> Markup:
-    return Markup(segno.make(text, error="m").svg_inline(omitsize=True, light="#fff", svgclass="qr", title="QR code"))
+    """Nothing, where a long name makes the text too much for one."""
+    try:
+        code = segno.make(text, error="m")
+    except segno.DataOverflowError:
+        return Markup()
+    return Markup(code.svg_inline(omitsize=True, light="#fff", svgclass="qr", title="QR code"))
 
 
 def environment() -> Environment:
