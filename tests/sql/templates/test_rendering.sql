@@ -111,7 +111,7 @@ begin
 end $$;
 -- The step would wait for this transaction to end.
 create function pg_temp.settle_today() returns void language sql set search_path = earnest_private as $$
-    select settle_period(b, '2026-05-01') from leaderboards b;
+    select settle_period(b, '2026-05-01', 'UTC') from leaderboards b;
 $$;
 do $$
 begin
