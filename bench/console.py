@@ -53,7 +53,7 @@ class _Browser:
         return (time.perf_counter() - began) * 1e3
 
 
-def _paths(withdrawal: object) -> list[str]:
+def _paths(url: str) -> list[str]:
     """Every template, with each query that makes it read something else."""
     queries: dict[str, list[dict[str, Any]]] = {
         "audit": [{}, {"user": "user-1"}],
@@ -62,9 +62,10 @@ def _paths(withdrawal: object) -> list[str]:
         "reports": [{}, {"per": "reason"}, {"per": "user"}],
         "task": [{}, {"task": "walk"}],
         "template": [{"template": "start"}],
+        "transaction": [{"id": execute(url, "select id from earnest.find_transactions(reason => 'walk')")}],
         "user": [{"user": "user-1"}],
         "users": [{}, {"q": "user-1"}, {"q": "player"}],
-        "withdrawal": [{"id": withdrawal}],
+        "withdrawal": [{"id": execute(url, "select id from earnest.review_queue()")}],
         "withdrawals": [{}, {"status": "paid"}],
     }
     pages = [name.removesuffix(".html") for name in environment().list_templates() if not name.startswith("_")]
@@ -109,7 +110,7 @@ def console(stage: Stage) -> Iterator[Result]:
         browsers = [stack.enter_context(_signed_in(url)) for url in (short, long)]
 
         results, (small, large) = [], map(history.count_entries, (short, long))
-        for path in _paths(execute(original, "select id from earnest.review_queue()")):
+        for path in _paths(original):
             few, many = _time_page(path, browsers, stage.rounds * _LOADS_PER_ROUND)
             click.echo(f"  {path}: {many:.2f} ms against {few:.2f}, {many / few:.2f}x", err=True)
             work = f"the console at {large:,} entries, at worst: {path}"
