@@ -32,7 +32,7 @@ NAMED_INDEXES = """
     idx_withdrawal_requests_queue idx_withdrawal_requests_user_day uq_payout_transactions_withdrawal
     uq_payout_provider_events_event uq_operator_invitations_token uq_operator_invitations_enrollment
     uq_operator_sign_ins_token uq_wallet_corrections_request_key uq_wallet_corrections_ledger_tx
-    idx_wallet_corrections_queue
+    idx_wallet_corrections_queue uq_analytics_rollup_runs_date_currency uq_leaderboard_snapshots_generation
 """
 
 
@@ -140,6 +140,26 @@ def test_the_bodies_of_sql_functions_are_valid(db):
         db.execute(validate)
     db.execute("drop function stray")
     db.execute(validate)
+
+
+def test_each_event_type_is_named_by_a_test_that_receives_events(db):
+    # Not by just any test, since the audit log's actions have some of the same names.
+    tests = [path.read_text() for kind in ("py", "sql") for path in (CHECKOUT / "tests").rglob(f"test_*.{kind}")]
+    receiving = "\n".join(
+        text for text in tests if re.search(r"\b(received|bot_events)\(|Receiver|Payer|->> 'type'", text)
+    )
+    named = set(re.findall(r"\w+\.\w+", receiving))
+    assert set(names(db, "select type from earnest.event_types")) - named == set()
+
+
+def test_no_line_of_sql_is_over_120_characters():
+    files = [path for directory in ("sql", "tests", "bench") for path in (CHECKOUT / directory).rglob("*.sql")]
+    widths = {
+        f"{path.relative_to(CHECKOUT)}:{number}": len(line)
+        for path in files
+        for number, line in enumerate(path.read_text().splitlines(), 1)
+    }
+    assert max(widths.values()) <= 120, [place for place, width in widths.items() if width > 120]
 
 
 def test_only_the_installer_names_the_private_schema():
