@@ -127,6 +127,8 @@ create index idx_withdrawal_requests_user_fingerprint on withdrawal_requests (us
 
 create table payout_batches (
     number integer primary key,
+    payouts integer not null default 0,
+    amount numeric not null default 0,
     currency text collate "C" not null references currencies (code),
     created_at timestamptz not null,
     actor text not null
@@ -149,8 +151,8 @@ comment on column payout_transactions.status is
 comment on column payout_transactions.account is 'Ours at the provider. No other account would know the id again.';
 comment on column payout_transactions.refusal is 'Why the provider refused the last call, until a look-up confirms it.';
 create index idx_payout_transactions_batch on payout_transactions (batch, withdrawal_id) where batch is not null;
--- For the look-ups that go on while payouts are stopped, and for earnest.status.
-create index idx_payout_transactions_open on payout_transactions (status, withdrawal_id)
+-- For the look-ups that go on while payouts are stopped, for a batch's open count, and for earnest.status.
+create index idx_payout_transactions_open on payout_transactions (batch, withdrawal_id)
     where status in ('sent', 'unknown');
 
 create table payout_days (

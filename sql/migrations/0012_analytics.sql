@@ -109,6 +109,9 @@ where w.status = 'unpaid';
 -- For period_report()'s pending amounts.
 create index idx_ledger_transactions_pending_until
 on ledger_transactions (currency_id, (coalesce(posted_at, voided_at, 'infinity'))) where began_pending;
+create index idx_ledger_transactions_account_pending_until
+on ledger_transactions ((greatest(from_account_id, to_account_id)), (coalesce(posted_at, voided_at, 'infinity')))
+where began_pending;
 -- For user_timeline(), which reads each part of a user's story by time.
 create index idx_referrals_referrer_time on referrals (referrer_id, created_at);
 create index idx_audit_log_user_time on audit_log (user_id, created_at) where user_id is not null;

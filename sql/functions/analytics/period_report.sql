@@ -80,24 +80,24 @@ begin
     where m.date <= p_last
     group by 1, 2
     union all
-    select p.reason, p.movement, sum(p.change) from pending_at(p_currency.id, midnight(p_last + 1, v_zone)) p
+    select p.reason, p.movement, sum(p.change) from pending_at(midnight(p_last + 1, v_zone)) p
+    where p.currency_id = p_currency.id
     group by 1, 2
     union all
     select '', 'opening', 0;
 end;
 $$;
 
-create or replace function earnest_private.pending_at(p_currency_id smallint, p_time timestamptz)
-returns table (account_id integer, reason text, movement text, change numeric)
+create or replace function earnest_private.pending_at(p_time timestamptz)
+returns table (currency_id smallint, account_id integer, reason text, movement text, change numeric)
 language sql stable
 as $$
     select
-        greatest(t.from_account_id, t.to_account_id), coalesce(t.reason, ''),
+        t.currency_id, greatest(t.from_account_id, t.to_account_id), coalesce(t.reason, ''),
         case when movement_of(t) in ('issued', 'taken_back') then 'pending_grants' else 'pending_spends' end,
         case when t.to_account_id > 0 then t.amount else -t.amount end
     from ledger_transactions t
-    where t.began_pending and t.currency_id = p_currency_id and coalesce(t.posted_at, t.voided_at, 'infinity') >= p_time
-        and t.created_at < p_time;
+    where t.began_pending and coalesce(t.posted_at, t.voided_at, 'infinity') >= p_time and t.created_at < p_time;
 $$;
 
 -- From the entries themselves, in the order that the accounts were opened. An erased user has no user_ref.
@@ -114,10 +114,6 @@ as $$
 declare
     v_start timestamptz := midnight(p_first, reporting_zone());
     v_end timestamptz := midnight(p_last + 1, reporting_zone());
-    v_pending jsonb := (
-        select jsonb_object_agg(p.account_id || p.movement, p.change)
-        from (select account_id, movement, sum(change) as change from pending_at(p_currency.id, v_end) group by 1, 2) p
-    );
 begin
     return query
     select l.*
@@ -133,8 +129,7 @@ begin
         )::report_part
         from ledger_entries e where e.account_id = a.id and e.created_at >= v_start and e.created_at < v_end
         union all
-        select row('', m, (v_pending -> (a.id || m))::numeric)::report_part
-        from unnest('{pending_grants, pending_spends}'::text[]) m
+        select row('', p.movement, p.change)::report_part from pending_at(v_end) p where p.account_id = a.id
     ), null, (select u.user_ref from users u where u.id = a.user_id), a.id::text) l
     where a.id > coalesce(p_after_account_id, 0) and a.currency_id = p_currency.id and has_figures(l)
     order by a.id

@@ -1,12 +1,12 @@
 create or replace view earnest.payout_batches as
-select b.number as batch, b.currency, l.payouts, l.open, l.amount, b.created_at, b.actor
-from earnest_private.payout_batches b
-cross join lateral (
-    select count(*) as payouts, count(*) filter (where w.status = 'paying') as open, sum(w.amount) as amount
-    from earnest_private.payout_transactions p
-    join earnest_private.withdrawal_requests w on w.id = p.withdrawal_id
-    where p.batch = b.number
-) l;
+select
+    b.number as batch, b.currency, b.payouts::bigint,
+    (
+        select count(*) from earnest_private.payout_transactions p
+        where p.batch = b.number and p.status in ('sent', 'unknown')
+    ) as open,
+    b.amount, b.created_at, b.actor
+from earnest_private.payout_batches b;
 
 comment on view earnest.payout_batches is 'Every batch of manual payouts. open counts those not yet marked.';
 

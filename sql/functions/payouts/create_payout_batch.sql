@@ -40,6 +40,9 @@ begin
     if v_total = 0 or not count_payouts(v_code, v_total) then
         perform fail('nothing_to_pay', v_code);
     end if;
+    update payout_batches b
+    set amount = v_total, payouts = (select count(*) from payout_transactions p where p.batch = v_number)
+    where b.number = v_number;
     perform announce_cap(v_code) where v_room is not null and exists (
         select from withdrawal_requests r
         where r.status = 'approved' and r.provider = 'manual' and r.currency = v_code and r.amount > v_room - v_total
