@@ -51,7 +51,7 @@ def database_url(*, install: bool = True) -> str:
     """Without EARNEST_DATABASE_URL, this runs the private cluster until the process ends, and installs a new one."""
     cluster = private_cluster()
     if cluster is None:
-        return _checked(os.environ["EARNEST_DATABASE_URL"])
+        return _checked("EARNEST_DATABASE_URL")
     # These would lead libpq past the socket, to some other server, or refuse a login without a password.
     for name in ("PGHOSTADDR", "PGSERVICE", "PGREQUIREAUTH", "PGCHANNELBINDING"):
         os.environ.pop(name, None)
@@ -62,7 +62,12 @@ def database_url(*, install: bool = True) -> str:
     return cluster.url()
 
 
-def _checked(url: str) -> str:
+def replica_url() -> str | None:
+    return _checked("EARNEST_REPLICA_URL") if os.environ.get("EARNEST_REPLICA_URL") else None
+
+
+def _checked(name: str) -> str:
+    url = os.environ[name]
     # libpq quotes what it cannot parse, and takes the tail of a password with a bare @ or / for a host or a database.
     try:
         parts = conninfo_to_dict(url)
@@ -71,7 +76,7 @@ def _checked(url: str) -> str:
         misread = True
     if misread:
         raise EarnestError(
-            "EARNEST_DATABASE_URL is not a valid URL. Write postgresql://USER:PASSWORD@HOST:PORT/DATABASE,"
+            f"{name} is not a valid URL. Write postgresql://USER:PASSWORD@HOST:PORT/DATABASE,"
             " with any @, /, % or space in the password percent-encoded."
         )
     return url

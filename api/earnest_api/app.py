@@ -19,6 +19,7 @@ from earnest_api.metrics import Metrics
 from earnest_api.openapi import describe
 from earnest_api.operation import Operation
 from earnest_api.problems import answer_with, as_problem
+from earnest_api.replica import Replica
 from earnest_api.responder import Responder
 from earnest_api.routes import ROUTES, TELEGRAM_WEBHOOK
 
@@ -42,9 +43,14 @@ class _Request(falcon.Request):
 
 
 def create_app(
-    database: Database, entries: dict[str, Entry], errors: dict[str, Error], bot: Bot | None, origins: list[str]
+    database: Database,
+    replica: Replica | None,
+    entries: dict[str, Entry],
+    errors: dict[str, Error],
+    bot: Bot | None,
+    origins: list[str],
 ) -> falcon.App[Any, Any]:
-    responder = Responder(database, bot)
+    responder = Responder(database, replica, bot)
     operations = [Operation(route, entries[route.target]) for route in ROUTES]
     openapi = msgspec.json.encode(describe(operations, errors))
 
@@ -71,7 +77,7 @@ def create_app(
         responders[operation.route.path][f"on_{operation.route.method.lower()}"] = partial(responder.respond, operation)
 
     cors = [_CorsForEndUsers(origins, expose_headers="Retry-After")] if origins else []
-    metrics, console = Metrics(database), Console(database, operations, errors)
+    metrics, console = Metrics(database), Console(database, replica, operations, errors)
     middleware: list[Any] = [metrics, *cors]
     app = falcon.App(request_type=_Request, middleware=middleware)
     app.add_route("/metrics", metrics)

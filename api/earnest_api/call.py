@@ -17,6 +17,7 @@ from earnest.keyring import KeyRing
 from earnest.pool import Database
 from earnest_api.operation import Operation
 from earnest_api.problems import Problem
+from earnest_api.replica import Replica
 
 _log = logging.getLogger("earnest.api")
 
@@ -28,10 +29,14 @@ class Call:
     credential: object
     arguments: dict[str, Any]
     key: str | None = None
+    replica: Replica | None = None
 
     def answer(self) -> str:
         """As JSON."""
-        answer = self.database.answer(*self._statement())
+        answer = None
+        if self.replica and self.operation.route.replica:
+            answer = self.replica.answer(self.operation, self.credential, self.arguments)
+        answer = answer or self.database.answer(*self._statement())
         # A refusal that had to be committed comes as a row.
         if self.operation.names_refusals and (error := msgspec.json.decode(answer)["error"]):
             raise Problem(error)

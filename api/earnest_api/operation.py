@@ -59,7 +59,7 @@ class Operation:
     def statement(self, names: tuple[str, ...], remembered: bool) -> bytes:
         """Takes the caller's credential, the named arguments and, if remembered, the key and the request."""
         if (names, remembered) not in self._statements:
-            answer = f"({self._answer(names)})"
+            answer = f"({self._answer(names, '(select earnest.authorize_user($1::jsonb))')})"
             if remembered:
                 record = f"'{self.entry.name}', ${len(names) + 2}::text"
                 answer = (
@@ -72,12 +72,26 @@ class Operation:
             self._statements[names, remembered] = f"select {answer}::text".encode()
         return self._statements[names, remembered]
 
-    def _answer(self, names: tuple[str, ...]) -> str:
+    @cached_property
+    def admission(self) -> bytes:
+        """For the primary, before a read from a replica: checks the credential, and tells where its log has come to."""
+        check = "authorize_user($1::jsonb)" if self.caller else f"authorize($1, '{self.route.scope}')"
+        return f"select earnest.{check}::text, pg_current_wal_flush_lsn()::text".encode()
+
+    def replica_statement(self, names: tuple[str, ...]) -> bytes:
+        """Takes the admission's two values, with the named arguments between them. Null if the replica is behind."""
+        ready = f"pg_last_wal_replay_lsn() >= ${len(names) + 2}::text::pg_lsn"
+        if self.route.replica == "recent":
+            ready += " or pg_last_xact_replay_timestamp() > now() - interval '30 seconds'"
+        condition = f"$1::text is not null and pg_is_in_recovery() and ({ready})"
+        return f"select case when {condition} then ({self._answer(names, '$1::text')}) end::text".encode()
+
+    def _answer(self, names: tuple[str, ...], caller: str) -> str:
         entry = self.entry
         types = {argument.name: argument.type for argument in entry.arguments}
         values = {name: f"${place}::{types[name]}" for place, name in enumerate(names, 2)}
         if self.caller:
-            values[self.caller.name] = "(select earnest.authorize_user($1::jsonb))"
+            values[self.caller.name] = caller
         elif self.takes_secret:
             values["secret_digest"] = "$1::bytea"
         arguments = ", ".join(f'"{name}" => {value}' for name, value in values.items())

@@ -17,11 +17,13 @@ from earnest_api.arguments import read_arguments, read_bearer, read_body, read_i
 from earnest_api.call import Call
 from earnest_api.operation import Operation
 from earnest_api.problems import Problem
+from earnest_api.replica import Replica
 
 
 @dataclass(frozen=True)
 class Responder:
     database: Database
+    replica: Replica | None
     bot: Bot | None
 
     def respond(self, operation: Operation, req: falcon.Request, resp: falcon.Response, **path: str) -> None:
@@ -104,4 +106,4 @@ class Responder:
         arguments = read_arguments(operation, path, req.query_string, read_body(req))
         if operation.takes_bot and "bot_id" not in arguments:
             arguments["bot_id"] = required(self.bot).id
-        return Call(self.database, operation, credential, arguments, key)
+        return Call(self.database, operation, credential, arguments, key, self.replica)

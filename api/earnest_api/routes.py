@@ -26,6 +26,8 @@ class Route:
     """Arguments that the caller may not give."""
     forgets: bool = False
     """The request or the answer is a secret, or names many users, so neither is kept for a repeat."""
+    replica: Literal["current", "recent"] | None = None
+    """A replica may answer: if it has all that the primary had committed, or all but the last 30 seconds."""
 
     @property
     def is_csv(self) -> bool:
@@ -76,7 +78,7 @@ _LEDGER = (
     Route("GET", "/v1/currencies/{currency}/accounts", "system_balances", "read"),
     Route("GET", "/v1/users/{user}/balances", "balances", "read"),
     Route("GET", "/v1/users/{user}/balances/{currency}", "balance", "read"),
-    Route("GET", "/v1/users/{user}/statement", "statement", "read", cursor="id"),
+    Route("GET", "/v1/users/{user}/statement", "statement", "read", cursor="id", replica="current"),
     Route("GET", "/v1/users/{user}/pending", "pending_transactions", "read", cursor="id"),
     Route("POST", "/v1/users/{user}/grants", "grant_reward", "postings"),
     Route("POST", "/v1/users/{user}/spends", "spend", "postings"),
@@ -217,18 +219,18 @@ _LEADERBOARDS = (
     Route("PUT", "/v1/leaderboards/{board}", "update_leaderboard", "admin"),
     Route("POST", "/v1/leaderboards/{board}/refresh", "refresh_leaderboard", "admin"),
     Route("POST", "/v1/leaderboards/{board}/archive", "archive_leaderboard", "admin"),
-    Route("GET", "/v1/leaderboards/{board}", "leaderboard", "read", cursor="rank"),
-    Route("GET", "/v1/users/{user}/leaderboards/{board}", "leaderboard_rank", "read"),
-    Route("GET", "/v1/users/{user}/leaderboards/{board}/around", "leaderboard_around", "read"),
+    Route("GET", "/v1/leaderboards/{board}", "leaderboard", "read", cursor="rank", replica="recent"),
+    Route("GET", "/v1/users/{user}/leaderboards/{board}", "leaderboard_rank", "read", replica="recent"),
+    Route("GET", "/v1/users/{user}/leaderboards/{board}/around", "leaderboard_around", "read", replica="recent"),
 )
 
 _REPORTS = (
-    Route("GET", "/v1/reports/money", "money_by_day", "read"),
-    Route("GET", "/v1/reports/sources", "issued_by_source", "read"),
-    Route("GET", "/v1/reports/users", "users_by_day", "read"),
-    Route("GET", "/v1/reports/tasks", "task_funnel", "read"),
-    Route("GET", "/v1/reports/referrals", "referral_funnel", "read"),
-    Route("GET", "/v1/reports/period", "period_report", "read", cursor="cursor"),
+    Route("GET", "/v1/reports/money", "money_by_day", "read", replica="recent"),
+    Route("GET", "/v1/reports/sources", "issued_by_source", "read", replica="recent"),
+    Route("GET", "/v1/reports/users", "users_by_day", "read", replica="recent"),
+    Route("GET", "/v1/reports/tasks", "task_funnel", "read", replica="recent"),
+    Route("GET", "/v1/reports/referrals", "referral_funnel", "read", replica="recent"),
+    Route("GET", "/v1/reports/period", "period_report", "read", cursor="cursor", replica="recent"),
 )
 _ANALYTICS = (
     *_REPORTS,
@@ -248,7 +250,16 @@ _END_USERS = (
     Route("GET", "/v1/me", "get_user", END_USER, columns=_PROFILE),
     Route("PUT", "/v1/me", "set_preferences", END_USER, columns=_PROFILE),
     Route("GET", "/v1/me/balances", "balances", END_USER),
-    Route("GET", "/v1/me/statement", "statement", END_USER, cursor="id", columns=_OWN_LINE, hidden=("reference",)),
+    Route(
+        "GET",
+        "/v1/me/statement",
+        "statement",
+        END_USER,
+        cursor="id",
+        columns=_OWN_LINE,
+        hidden=("reference",),
+        replica="current",
+    ),
     Route("GET", "/v1/me/tasks", "shown_tasks", END_USER, cursor="task"),
     Route("POST", "/v1/me/tasks/{task}/claims", "claim_open_task", END_USER),
     Route("POST", "/v1/me/tasks/{task}/attempts", "start_open_task", END_USER, columns=_OWN_ATTEMPT),
@@ -269,8 +280,8 @@ _END_USERS = (
     Route("POST", "/v1/me/withdrawals", "request_withdrawal", END_USER),
     Route("GET", "/v1/me/withdrawals", "user_withdrawals", END_USER, cursor="id", columns=_OWN_WITHDRAWAL),
     Route("POST", "/v1/me/withdrawals/{id}/cancel", "cancel_own_withdrawal", END_USER, columns=_OWN_WITHDRAWAL),
-    Route("GET", "/v1/me/leaderboards", "shown_leaderboards", END_USER),
-    Route("GET", "/v1/me/leaderboards/{board}", "shown_ranks", END_USER),
+    Route("GET", "/v1/me/leaderboards", "shown_leaderboards", END_USER, replica="recent"),
+    Route("GET", "/v1/me/leaderboards/{board}", "shown_ranks", END_USER, replica="recent"),
     Route("GET", "/v1/me/samples/{kind}/totals", "daily_totals", END_USER),
     Route("GET", "/v1/me/just-in", "just_in", END_USER, columns=_OWN_REACTION),
 )

@@ -22,6 +22,7 @@ from earnest.installer import require_installed
 from earnest.pool import Database
 from earnest_api.app import create_app
 from earnest_api.problems import Problem, encode
+from earnest_api.replica import Replica
 
 THREADS = 8
 """In each process, each with a connection when busy."""
@@ -99,10 +100,17 @@ def serve(url: str, bind: str) -> None:
         entries, errors = catalog.read_entries(conn), catalog.read_errors(conn)
     logging.basicConfig(format="%(asctime)s %(name)s: %(message)s")
     bot, origins = Bot.configured(), settings.cors_origins()
+    replica_url = settings.replica_url()
+
+    def make_app() -> object:
+        database = Database(url, "api", THREADS)
+        replica = Replica(database, Database(replica_url, "api", THREADS)) if replica_url else None
+        return create_app(database, replica, entries, errors, bot, origins)
+
     master = os.getpid()
     os.environ["PROMETHEUS_MULTIPROC_DIR"] = counts = tempfile.mkdtemp(prefix="earnest-metrics-")
     try:
-        Gunicorn(lambda: create_app(Database(url, "api", THREADS), entries, errors, bot, origins), bind, errors).run()
+        Gunicorn(make_app, bind, errors).run()
     finally:
         # Each forked process leaves this way too.
         if os.getpid() == master:

@@ -21,6 +21,7 @@ from earnest_api.console.rendering import environment
 from earnest_api.console.visit import UNDECIDED, Visit, link
 from earnest_api.operation import Operation
 from earnest_api.problems import Problem, as_problem
+from earnest_api.replica import Replica
 
 _COOKIE = "earnest_console"
 _HEADERS = {
@@ -39,8 +40,11 @@ _SHOWN_ONCE = ("add_key", "invite_operator", "create_webhook", "rotate_webhook_s
 
 
 class Console:
-    def __init__(self, database: Database, operations: Iterable[Operation], errors: Mapping[str, Error]) -> None:
+    def __init__(
+        self, database: Database, replica: Replica | None, operations: Iterable[Operation], errors: Mapping[str, Error]
+    ) -> None:
         self._database = database
+        self._replica = replica
         self._errors = errors
         self._operations = {o.route.name: o for o in operations if not (o.caller or o.takes_secret)}
         self._templates = environment()
@@ -54,7 +58,7 @@ class Console:
             resp.cache_control = ["max-age=300"]
             return
         cookie = req.cookies.get(_COOKIE)
-        visit = Visit(self._database, self._operations, page, {}, cookie or secrets.token_hex(32))
+        visit = Visit(self._database, self._replica, self._operations, page, {}, cookie or secrets.token_hex(32))
         # Another site's POST comes without the cookie, and a new one would sign the operator out.
         if not cookie and req.method == "GET":
             _set_cookie(req, resp, visit.cookie)

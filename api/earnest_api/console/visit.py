@@ -18,6 +18,7 @@ from earnest_api.call import Call
 from earnest_api.console.forms import Form, arguments_of, fields_of
 from earnest_api.operation import Operation
 from earnest_api.problems import Problem, as_problem
+from earnest_api.replica import Replica
 
 Row = Mapping[str, Any] | None
 UNDECIDED = ("internal_error", "database_unavailable")
@@ -33,6 +34,7 @@ def link(page: str, /, **query: object) -> str:
 @dataclass
 class Visit:
     database: Database
+    replica: Replica | None
     operations: Mapping[str, Operation]
     page: str
     query: dict[str, str]
@@ -69,7 +71,14 @@ class Visit:
         if name not in self.operations:
             raise Problem("unknown_route")
         operation = self.operations[name]
-        return Call(self.database, operation, digest(self.cookie), arguments_of(operation, fields), fields.get("_key"))
+        return Call(
+            self.database,
+            operation,
+            digest(self.cookie),
+            arguments_of(operation, fields),
+            fields.get("_key"),
+            self.replica,
+        )
 
     def read(self, name: str, /, **arguments: object) -> Any:
         fields = {argument: str(value) for argument, value in arguments.items() if value is not None}
