@@ -18,6 +18,7 @@ from earnest.errors import EarnestError
 from earnest.sources import VIEW, Definition, File, Sources
 
 _LOCK = f"select pg_advisory_xact_lock({int.from_bytes(b'earnest')});"
+_WAITING = int.from_bytes(b"earnest?")
 # While the install waits for a lock, the app's statements queue behind it. So it gives up quickly, and tries again.
 _SETTINGS = """\
 set local lock_timeout = '250ms';
@@ -70,7 +71,8 @@ def install(url: str, sources: Sources | None = None, patience: float = 60) -> l
                         f"Nothing was installed: for {patience:g} seconds, another transaction held a lock that the"
                         " install needs. Look for a long one in pg_stat_activity."
                     ) from None
-                time.sleep(0.5)
+                # The pause holds a lock, by which workers know to give way. See is_install_waiting.
+                conn.execute("select pg_try_advisory_xact_lock(%s), pg_sleep(0.5)", [_WAITING])
             except DependentObjectsStillExist as error:
                 raise EarnestError(
                     f"Nothing was installed: {error.diag.message_primary}.\n{error.diag.message_detail}\n"
@@ -98,6 +100,11 @@ def require_installed(conn: Connection) -> None:
             f"The database has Earnest {version} (functions {checksum[:12]}), and this is {sources.version}"
             f' (functions {sources.checksum[:12]}). Run "earnest migrate".'
         )
+
+
+def is_install_waiting(conn: Connection) -> bool:
+    """Whether an install could not get a lock, and is pausing before its next try."""
+    return conn.execute("select where not pg_try_advisory_xact_lock_shared(%s)", [_WAITING]).rowcount == 1
 
 
 def _exists(conn: Connection, relation: str) -> bool:

@@ -11,7 +11,7 @@ import pytest
 import yoyo
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
-from api import Process, member_url, value
+from api import Process, member_url, value, worker
 from earnest.errors import EarnestError
 from earnest.installer import install, install_script, require_installed
 from earnest.sources import DIRECTORY, Sources
@@ -341,6 +341,31 @@ def test_an_install_that_waits_for_a_lock_lets_traffic_pass_and_ends_when_it_can
         db.execute("set statement_timeout = '1s'; select earnest.upsert_user('ann')")
         assert not installing.done()
     assert "Applied the migration 9000_nickname" in installing.result()
+
+
+@pytest.mark.waits
+def test_a_worker_s_slow_step_gives_way_to_an_install_and_is_done_again(checkout, server, db):
+    slow = (DIRECTORY / "functions/work/reconciliations.sql").read_text()
+    slow = slow.replace("begin\n    if is_", "begin\n    perform count(*), pg_sleep(600) from users;\n    if is_")
+    checkout.write("functions/work/reconciliations.sql", slow)
+    install(checkout.url)
+    sleeper = "select query_start from pg_stat_activity where datname = %s and query ~ 'run_step' and wait_event = %s"
+
+    def sleeping():
+        with psycopg.connect(server.url(db.info.dbname)) as conn:
+            return conn.execute(sleeper, [db.info.dbname, "PgSleep"]).fetchall()
+
+    with worker(server.url(db.info.dbname)) as process:
+        eventually(lambda: value(db, "select count(started_at) from earnest.jobs"))
+        checkout.install()
+        first = eventually(sleeping)
+        checkout.install()
+        assert sleeping() == first
+
+        checkout.write("migrations/9000_nickname.sql", "alter table users add nickname text;")
+        assert "Applied the migration 9000_nickname" in checkout.install(patience=20)
+        assert eventually(sleeping) != first
+        assert process.log == ""
 
 
 def test_an_upgrade_of_one_function_waits_for_no_open_transaction(checkout, connect):

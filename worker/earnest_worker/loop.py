@@ -19,13 +19,14 @@ from psycopg.errors import DeadlockDetected, QueryCanceled, SerializationFailure
 
 from earnest.database import Connection, connect, settle_in
 from earnest.errors import EarnestError
-from earnest.installer import require_installed
+from earnest.installer import is_install_waiting, require_installed
 from earnest_worker.effects import Effects
 from earnest_worker.state import SECONDS_IDLE, State
 
 _SECONDS_TO_RECONNECT = 1
 _SECONDS_IDLE_IF_SLOW = 1
 _SECONDS_TO_CANCEL = 1
+_SECONDS_TO_GIVE_WAY = 3
 
 
 @dataclass
@@ -45,23 +46,27 @@ class _Steps:
         """Until a whole round finds nothing to do."""
         listed = conn.execute("select name, slow from earnest.steps")
         steps = [(name, slow) for name, slow in listed if self.slow in (None, slow)]
-        while sum(self._run_step(conn, *step) for step in steps if not self.state.stopping):
-            pass
+        busy = True
+        while busy:
+            # The connection of the slow steps may be occupied for minutes, so the other looks out for it.
+            if self.slow is False and is_install_waiting(conn):
+                self.state.giving_way_until = time.monotonic() + _SECONDS_TO_GIVE_WAY
+            busy = sum(self._run_step(conn, *step) for step in steps if not self.state.stopping) > 0
 
     def _run_step(self, conn: Connection, step: str, slow: bool) -> bool:
         """Whether there may be more."""
         started = time.monotonic()
-        if started < self.resting_until.get(step, 0):
+        if started < self.resting_until.get(step, 0) or (slow and self.state.bars_slow_steps):
             return False
         try:
-            with self._cancelling_on_stop(conn) if slow else nullcontext():
+            with self._cancelling_when_barred(conn) if slow else nullcontext():
                 [(handled,)] = conn.execute("select earnest.run_step(%s)", [step])
         except (DeadlockDetected, SerializationFailure):
             return True
         except psycopg.Error as error:
             if conn.broken or isinstance(error, psycopg.errors.ReadOnlySqlTransaction):
                 raise
-            if self.state.stopping and isinstance(error, QueryCanceled):
+            if slow and self.state.bars_slow_steps and isinstance(error, QueryCanceled):
                 return False
             self.state.note_failure(step, error)
             # One that is slow to fail, as when it waits for a lock, must leave most of the time to the others.
@@ -71,13 +76,13 @@ class _Steps:
         return bool(handled)
 
     @contextmanager
-    def _cancelling_on_stop(self, conn: Connection) -> Iterator[None]:
-        """A slow step can take minutes, and a process manager waits for seconds. The next worker does it again."""
+    def _cancelling_when_barred(self, conn: Connection) -> Iterator[None]:
+        """A slow step can take minutes, which neither a process manager nor an install waits. It is done again."""
         done = threading.Event()
 
         def watch() -> None:
             while not done.wait(_SECONDS_TO_CANCEL):
-                if self.state.stopping:
+                if self.state.bars_slow_steps:
                     with suppress(psycopg.Error):
                         conn.cancel_safe(timeout=_SECONDS_TO_CANCEL)
 

@@ -16,6 +16,12 @@ class State:
     stopping: bool = False
     failures: dict[str, str] = field(default_factory=dict)
     """The standing error of each part that fails as a whole, so that it is logged once and not at every try."""
+    giving_way_until: float = 0
+    """To an install, which may need a lock that a slow step holds."""
+
+    @property
+    def bars_slow_steps(self) -> bool:
+        return self.stopping or time.monotonic() < self.giving_way_until
 
     def stop(self) -> None:
         self.stopping = True
