@@ -45,6 +45,13 @@ create table analytics_user_days (
 comment on column analytics_user_days.sampled_at is
     'The day''s first reaction. Those are gone after 14 days, and a new reporting zone needs the time.';
 
+create table later_arrivals (
+    id bigint generated always as identity primary key,
+    user_id bigint not null,
+    arrived_at timestamptz not null
+) with (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 1000);
+comment on table later_arrivals is 'Fresh samples on a later reporting day than their reaction, until counted.';
+
 create table analytics_days (
     date date primary key,
     active_users integer not null default 0,

@@ -2,6 +2,9 @@
 
 alter type transaction_kind add value 'leaderboard_prize';
 
+alter table referral_activations add column counts_at timestamptz;
+comment on column referral_activations.counts_at is 'When the condition came to hold, if the worker saw it only later.';
+
 create table leaderboards (
     id integer generated always as identity primary key,
     name text collate "C" not null constraint uq_leaderboards_name unique,

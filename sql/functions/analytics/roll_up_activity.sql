@@ -32,17 +32,39 @@ begin
 end;
 $$;
 
+-- A user's own day has one reaction, and may span two reporting days.
+create or replace function earnest_private.note_later_arrivals(p_arrivals earnest_private.arrival_queue[])
+returns void
+language plpgsql
+as $$
+declare
+    v_zone text := reporting_zone();
+begin
+    insert into later_arrivals (user_id, arrived_at)
+    select a.user_id, min(a.arrived_at)
+    from unnest(p_arrivals) a
+    join arrival_reactions r on (r.user_id, r.kind, r.local_date) = (a.user_id, a.kind, a.arrived_on)
+    where a.salient and (a.arrived_at at time zone v_zone)::date <> (r.created_at at time zone v_zone)::date
+    group by a.user_id, (a.arrived_at at time zone v_zone)::date;
+end;
+$$;
+
 -- Those who were active without a posting. Without "not exists", each row that is there would be locked.
 create or replace function earnest_private.note_active(p_zone text, p_from date, p_first_attempt_id bigint)
 returns void
 language plpgsql
 as $$
 begin
+    with later as (delete from later_arrivals a where true returning a.user_id, a.arrived_at)
     insert into analytics_user_days (user_id, date, sampled_at)
     select n.*
     from (
         select r.user_id, (r.created_at at time zone p_zone)::date as date, min(r.created_at)
-        from arrival_reactions r where r.created_at >= midnight(p_from, p_zone)
+        from (
+            select r.user_id, r.created_at from arrival_reactions r where r.created_at >= midnight(p_from, p_zone)
+            union all
+            select * from later
+        ) r
         group by 1, 2
     ) n
     where not exists (

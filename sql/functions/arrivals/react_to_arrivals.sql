@@ -73,6 +73,7 @@ begin
         'local_date', r.local_date, 'occurred_at', rfc3339(r.occurred_at), 'ref', r.ref_id
     ))
     from unnest(v_reactions) r where may_have_subscribers();
+    perform note_later_arrivals(v_arrivals);
     perform request_lines(v_reactions);
     perform complete_arrival_tasks(v_arrivals);
 end;

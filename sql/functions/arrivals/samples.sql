@@ -41,7 +41,9 @@ as $$
         case (select k.combine_sources from sample_kinds k where k.kind = p_kind)
             when 'max' then max(d.total) else sum(d.total)
         end,
-        max(d.reached_at)
+        case (select k.combine_sources from sample_kinds k where k.kind = p_kind)
+            when 'max' then (array_agg(d.reached_at order by d.total desc, d.reached_at))[1] else max(d.reached_at)
+        end
     from (
         select
             s.local_date, case p_measure when 'count' then count(*) else sum(s.value) end as total,

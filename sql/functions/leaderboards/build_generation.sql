@@ -31,7 +31,6 @@ as $$
 declare
     v_began timestamptz := clock();
     v_period date := current_period(p_board, p_zone);
-    v_previous date := period_of(p_board.period, v_period - 1);
 begin
     -- A change of the reporting zone can lead back to before the board's first period.
     update leaderboard_schedules s set unsettled_period = v_period
@@ -40,10 +39,13 @@ begin
     where s.board_id = p_board.id and s.period_start > v_period;
 
     perform build_generation(p_board, v_period, p_zone, p_is_final => false);
-    -- Until it settles, the period before still gains late samples and loses what is taken back.
-    perform build_generation(p_board, v_previous, p_zone, p_is_final => false)
-    from leaderboard_schedules s
-    where s.board_id = p_board.id and s.unsettled_period <= v_previous and v_previous < v_period;
+    -- Until it settles, an earlier period still gains late samples and loses what is taken back.
+    perform build_generation(p_board, e.period, p_zone, p_is_final => false)
+    from (
+        select distinct period_of(p_board.period, v_period - n) as period
+        from leaderboard_schedules s, generate_series(1, 62) n
+        where s.board_id = p_board.id and v_period - n >= s.unsettled_period and p_board.period <> 'all_time'
+    ) e;
 
     update leaderboard_schedules s
     set last_error = null, built_in_zone = p_zone, builds_at = least(

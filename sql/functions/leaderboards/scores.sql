@@ -54,10 +54,10 @@ create or replace function earnest_private.referral_scores(p_start timestamptz, 
 returns setof earnest_private.leaderboard_score
 language sql stable
 as $$
-    select r.referrer_id, count(*)::numeric, max(a.created_at), max(r.id)
+    select r.referrer_id, count(*)::numeric, max(a.at), max(r.id)
     from referrals r
-    join referral_activations a on a.referral_id = r.id
-    where r.status = 'active' and a.created_at >= p_start and a.created_at < p_end
+    join (select referral_id, coalesce(counts_at, created_at) as at from referral_activations) a on a.referral_id = r.id
+    where r.status = 'active' and a.at >= p_start and a.at < p_end
     group by r.referrer_id;
 $$;
 
@@ -74,16 +74,38 @@ as $$
     ) s;
 $$;
 
--- The longest that the streak was on any day of the period.
+-- The longest that the streak was on any day of the period, less its days whose reward was taken back.
 create or replace function earnest_private.streak_scores(p_task_id integer, p_first date, p_after date)
 returns setof earnest_private.leaderboard_score
 language sql stable
 as $$
     select distinct on (c.user_id)
-        c.user_id, case when p_first = '-infinity' then c.longest_streak else c.streak end::numeric, c.completed_at,
-        c.attempt_id
+        c.user_id,
+        case
+            when c.user_id in (select b.user_id from clawbacks b) then c.streak - days_taken_back(c)
+            when p_first = '-infinity' then c.longest_streak
+            else c.streak
+        end::numeric,
+        c.completed_at, c.attempt_id
     from task_completions c
     where (p_task_id is null or c.task_id = p_task_id) and c.streak is not null
         and c.period >= p_first and c.period < p_after
     order by c.user_id, 2 desc, c.completed_at, c.attempt_id;
+$$;
+
+create or replace function earnest_private.days_taken_back(p_last earnest_private.task_completions)
+returns bigint
+language plpgsql stable set plan_cache_mode = force_generic_plan set enable_seqscan = off
+as $$
+begin
+    return (
+        select count(*) from task_completions c
+        where c.task_id = p_last.task_id and c.user_id = p_last.user_id and c.turn = 1
+            and c.period between p_last.streak_began_on and p_last.period
+            and c.transaction_public_id = any (array(
+                select t.public_id from clawbacks b join ledger_transactions t on t.id = b.transaction_id
+                where b.user_id = p_last.user_id
+            ))
+    );
+end;
 $$;

@@ -66,8 +66,11 @@ begin
         when p_schedule.noted_xid = pg_current_xact_id_if_assigned() then null
         when p_schedule.noted_xid >= pg_snapshot_xmax(pg_current_snapshot()) then 'note'
         when p_schedule.noted_xid >= pg_snapshot_xmin(pg_current_snapshot()) then null
-        -- A sample that arrived in time adds to a streak only once the worker has come to it.
+        -- A sample or a referral that was in time counts only once the worker has come to it.
         when p_board.metric = 'streak' and exists (select from arrival_queue q where q.available_at <= v_closes_at)
+            then null
+        when p_board.metric = 'referrals'
+            and exists (select from follow_ups f where f.queue = 'referrals' and f.available_at <= v_closes_at)
             then null
         else 'settle'
     end;

@@ -30,7 +30,8 @@ create or replace function earnest_private.activate(
     p_referral earnest_private.referrals,
     p_policy earnest_private.referral_policy,
     p_after_transaction_id bigint,
-    p_met_at timestamptz
+    p_met_at timestamptz,
+    p_counts_at timestamptz default null
 )
 returns earnest.referrals
 language plpgsql
@@ -53,8 +54,8 @@ begin
         when coalesce(p_policy.max_per_hour, p_policy.max_per_day) is not null
             then limit_passed(v_referrer, p_policy, v_now)
     end;
-    insert into referral_activations (referral_id, referrer_id, created_at, after_transaction_id)
-    values (p_referral.id, p_referral.referrer_id, v_now, p_after_transaction_id);
+    insert into referral_activations (referral_id, referrer_id, created_at, after_transaction_id, counts_at)
+    values (p_referral.id, p_referral.referrer_id, v_now, p_after_transaction_id, p_counts_at);
 
     if v_suspicion is null then
         perform make_active(p_referral, p_policy, v_referee, v_referrer, null);

@@ -32,10 +32,12 @@ begin
             return shortly();
         end if;
         v_met_by := condition_met_by(v_referral, v_policy);
-        perform activate(v_referral, v_policy, v_met_by, coalesce((
-            select t.created_at from ledger_transactions t
-            where t.id = v_met_by and v_met_by > v_referral.after_transaction_id
-        ), v_referral.created_at))
+        perform activate(
+            v_referral, v_policy, v_met_by, coalesce(t.created_at, v_referral.created_at),
+            coalesce(t.posted_at, v_referral.created_at)
+        )
+        from (select) one_row
+        left join ledger_transactions t on t.id = v_met_by and v_met_by > v_referral.after_transaction_id
         where v_referral.status = 'pending' and v_met_by is not null;
     end if;
 
