@@ -23,20 +23,14 @@ from earnest.pool import Database
 from earnest_api.app import create_app
 from earnest_api.problems import Problem, encode
 from earnest_api.replica import Replica
+from earnest_api.slow_clients import CONNECTIONS, PatientWorker
 
 THREADS = 8
-"""In each process, each with a connection when busy."""
+"""How many requests each process works on at once, each with a database connection."""
 _LONGEST_LINE = 8190
 
 
-class _Worker(ThreadWorker):  # type: ignore[misc]
-    def murder_pending(self) -> None:
-        """A stop would otherwise wait half a minute for a client that has connected and never sent anything."""
-        if not self.alive:
-            for conn in self.pending_conns:
-                conn.timeout = 0
-        super().murder_pending()
-
+class _Worker(PatientWorker):
     def handle_request(self, req: Any, conn: Any) -> Any:
         """If a refusal leaves more than 64 KiB unread, gunicorn promises to keep the connection and then drops it."""
         if isinstance(req.body.reader, ChunkedReader) or getattr(req.body.reader, "length", 0) > 65_536:
@@ -81,6 +75,7 @@ class Gunicorn(BaseApplication):  # type: ignore[misc]
             "workers": int(os.environ.get("WEB_CONCURRENCY") or min(os.cpu_count() or 1, 4)),
             "worker_class": _Worker if self.errors else ThreadWorker,
             "threads": THREADS,
+            "worker_connections": CONNECTIONS,
             # Longer than the minute after which load balancers drop an idle connection, so that they close first.
             "keepalive": 75,
             "limit_request_line": _LONGEST_LINE,
