@@ -56,5 +56,12 @@ create temp table before as select tests.all_rollups() as rows;
 select rerun_rollups('2026-05-01')::text;
 select is(tests.all_rollups(), (table before), 'a rerun gives the same activity');
 
+select upsert_user('west', 'America/Denver');
+select tests.walk('west', '2026-07-12T23:00Z', 1), tests.walk('west', '2026-07-13T01:00Z', 1);
+select tests.set_clock('2026-07-20T12:00Z'), tests.drain('activity-rollup');
+select is((select active_users::integer from daily_users where date = '2026-07-13'), 1,
+    'a later sample of a user''s day is counted, though the job has not run for a week');
+select is_empty('select * from reconcile()', 'and raises no alarm');
+
 select * from finish();
 rollback;
