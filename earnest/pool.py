@@ -4,8 +4,8 @@ import logging
 import select
 import threading
 import time
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import partial
 
 import psycopg
@@ -13,24 +13,32 @@ from psycopg.errors import DeadlockDetected, LockNotAvailable, ReadOnlySqlTransa
 from psycopg.rows import TupleRow
 from psycopg_pool import ConnectionPool
 
-from earnest.database import Connection, connection_options, settle_in
+from earnest.database import Connection, connection_options, settle_in, transact
 
+LOCK_TIMEOUT = "500ms"
 _TRIES = 3
 _SECONDS_FOR_A_LOCK = 10
 
 
+def _is_passing(error: psycopg.Error) -> bool:
+    """Whether the transaction was rolled back only because of a rival."""
+    # PostgreSQL's own race: a row is updated under somebody's key share just as a rival's update rolls back.
+    multixact = error.sqlstate == "XX000" and "more than one updating member" in str(error)
+    return multixact or isinstance(error, DeadlockDetected | SerializationFailure)
+
+
 class Database:
-    def __init__(self, url: str, application: str, size: int) -> None:
+    def __init__(self, url: str, application: str, size: int, seconds_for_a_connection: float = 2) -> None:
         # The pool reports each lost connection and each attempt at a new one; the failure of a call is enough.
         logging.getLogger("psycopg.pool").setLevel(logging.ERROR)
         self._waiting = threading.Semaphore(size // 2)
         self._pool: ConnectionPool[Connection] = ConnectionPool(
             url,
-            kwargs=connection_options(application),
-            configure=partial(settle_in, lock_timeout="500ms"),
+            kwargs=connection_options(url, application),
+            configure=partial(settle_in, lock_timeout=LOCK_TIMEOUT),
             min_size=1,
             max_size=size,
-            timeout=2,
+            timeout=seconds_for_a_connection,
             # Giving up early lets the next request try at once, where the pool's own back-off would wait for minutes.
             reconnect_timeout=1,
             open=True,
@@ -63,15 +71,22 @@ class Database:
 
     def _run_with_retries(self, statement: bytes, parameters: Sequence[object]) -> list[TupleRow]:
         for _ in range(_TRIES - 1):
-            with suppress(DeadlockDetected, SerializationFailure):
+            try:
                 return self._run(statement, parameters)
+            except psycopg.Error as error:
+                if not _is_passing(error):
+                    raise
         return self._run(statement, parameters)
 
     def _run(self, statement: bytes, parameters: Sequence[object]) -> list[TupleRow]:
+        with self.connection() as conn:
+            return transact(conn, statement, parameters, LOCK_TIMEOUT)
+
+    @contextmanager
+    def connection(self) -> Iterator[Connection]:
         conn = self._live_connection()
         try:
-            # Binary, since psycopg can read a time as text only under the DateStyle ISO.
-            return psycopg.RawCursor(conn).execute(statement, parameters, binary=True).fetchall()
+            yield conn
         except ReadOnlySqlTransaction:
             # After a failover, only a new connection finds the new primary.
             conn.close()

@@ -1,4 +1,4 @@
-"""Finds or installs what only the tests use: the extensions pgTAP and plpgsql_check, and Chromium."""
+"""Finds or installs what only the tests use: the extensions pgTAP and plpgsql_check, Chromium and PgBouncer."""
 
 import shutil
 import subprocess
@@ -44,6 +44,16 @@ def chromium():
 def install_chromium():
     if not chromium() and "chromium" in postgresql.apt_packages("chromium"):
         postgresql.apt_install("chromium")
+
+
+def pgbouncer():
+    """None if there is none. Debian's is in /usr/sbin, which only root has on PATH."""
+    return shutil.which("pgbouncer") or shutil.which("/usr/sbin/pgbouncer")
+
+
+def install_pgbouncer():
+    if not pgbouncer() and "pgbouncer" in postgresql.apt_packages("pgbouncer"):
+        postgresql.apt_install("pgbouncer")
 
 
 def _has_plpgsql_check(bin_directory):

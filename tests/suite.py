@@ -103,6 +103,7 @@ def main(arguments):
     except EarnestError as error:
         sys.exit(f"Error: {error}")
     extensions.install_chromium()
+    extensions.install_pgbouncer()
     if os.environ.get("EARNEST_TEST_TORTURE"):
         sys.exit(Pytest(majors[0], ["-o", "testpaths=tests/torture", "-v", *arguments]).failed())
     if failed := [*failed_checks(), *failed_suites(majors, arguments)]:

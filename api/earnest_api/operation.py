@@ -73,18 +73,14 @@ class Operation:
         return self._statements[names, remembered]
 
     @cached_property
-    def admission(self) -> bytes:
-        """For the primary, before a read from a replica: checks the credential, and tells where its log has come to."""
+    def admission(self) -> str:
+        """For the primary, before a read from a replica: checks the credential, and names the end user if it is one."""
         check = "authorize_user($1::jsonb)" if self.caller else f"authorize($1, '{self.route.scope}')"
-        return f"select earnest.{check}::text, pg_current_wal_flush_lsn()::text".encode()
+        return f"earnest.{check}::text"
 
     def replica_statement(self, names: tuple[str, ...]) -> bytes:
-        """Takes the admission's two values, with the named arguments between them. Null if the replica is behind."""
-        ready = f"pg_last_wal_replay_lsn() >= ${len(names) + 2}::text::pg_lsn"
-        if self.route.replica == "recent":
-            ready += " or pg_last_xact_replay_timestamp() > now() - interval '30 seconds'"
-        condition = f"$1::text is not null and pg_is_in_recovery() and ({ready})"
-        return f"select case when {condition} then ({self._answer(names, '$1::text')}) end::text".encode()
+        """Takes the admission's value, and the named arguments."""
+        return f"select case when $1::text is not null then ({self._answer(names, '$1::text')}) end::text".encode()
 
     def _answer(self, names: tuple[str, ...], caller: str) -> str:
         entry = self.entry

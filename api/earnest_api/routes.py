@@ -27,7 +27,7 @@ class Route:
     forgets: bool = False
     """The request or the answer is a secret, or names many users, so neither is kept for a repeat."""
     replica: Literal["current", "recent"] | None = None
-    """A replica may answer: if it has all that the primary had committed, or all but the last 30 seconds."""
+    """A replica may answer: if it has all that the primary had committed, or all but the last 5 seconds."""
 
     @property
     def is_csv(self) -> bool:

@@ -99,7 +99,7 @@ def serve(url: str, bind: str) -> None:
 
     def make_app() -> object:
         database = Database(url, "api", THREADS)
-        replica = Replica(database, Database(replica_url, "api", THREADS)) if replica_url else None
+        replica = Replica(database, replica_url, THREADS) if replica_url else None
         return create_app(database, replica, entries, errors, bot, origins)
 
     master = os.getpid()

@@ -10,6 +10,8 @@ SEED = int(os.environ.get("EARNEST_TEST_SEED") or (secrets.randbelow(10**9) if F
 
 _findings = []
 
+pytest.register_assert_rewrite("aftermath")
+
 
 def pytest_collection_modifyitems(items):
     for item in items:

@@ -17,7 +17,7 @@ from typing import Any
 import psycopg
 from psycopg.errors import DeadlockDetected, QueryCanceled, SerializationFailure
 
-from earnest.database import Connection, connect, settle_in
+from earnest.database import Connection, connect, settle_in, transact
 from earnest.errors import EarnestError
 from earnest.installer import is_install_waiting, require_installed
 from earnest_worker.effects import Effects
@@ -60,7 +60,7 @@ class _Steps:
             return False
         try:
             with self._cancelling_when_barred(conn) if slow else nullcontext():
-                [(handled,)] = conn.execute("select earnest.run_step(%s)", [step])
+                [(handled,)] = transact(conn, b"select earnest.run_step($1)", [step])
         except (DeadlockDetected, SerializationFailure):
             return True
         except psycopg.Error as error:
