@@ -68,7 +68,15 @@ def installed_database(server):
     installer.install(server.url(name, OWNER))
     for fixtures in sorted((CHECKOUT / "tests/sql").rglob("fixtures.sql"), key=lambda path: (len(path.parts), path)):
         server.execute(fixtures.read_text(), name)
+    if fault := os.environ.get("EARNEST_TEST_PLANT"):
+        server.execute(fault, name)
     return name
+
+
+@pytest.fixture(scope="session")
+def install():
+    """`install(server)` makes a database with Earnest and the tests' fixtures, and returns its name."""
+    return installed_database
 
 
 @pytest.fixture(scope="session")

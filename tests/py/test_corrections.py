@@ -88,6 +88,14 @@ def test_of_two_reviews_at_once_the_second_is_stale(connect, db, dba, isolation,
     assert db.execute("select * from earnest.reconcile()").fetchall() == []
 
 
+@every_isolation
+def test_a_debit_that_is_approved_during_a_spend_does_not_overdraw(connect, db, dba, isolation):
+    asked = value(dba, "select id from earnest.request_correction('ada', 'PTS', -1, 'a mistake', 'k')")
+    _, late = overlap(connect, "select earnest.spend('ada', 'PTS', 1, 'order')", review("approve", asked), isolation)
+    error = "insufficient_funds" if isolation == READ_COMMITTED else "SerializationFailure"
+    assert (late.waited, late.error, balance(db)) == (True, error, 0)
+
+
 def test_without_the_locks_a_correction_would_be_both_posted_and_rejected(connect, db, dba):
     asked = ask(dba)
     remove_guard(db, "earnest_private.take_correction", "lock_holders(c.user_id)")

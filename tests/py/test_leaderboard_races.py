@@ -270,6 +270,15 @@ def test_two_builders_take_turns(db, connect, isolation):
     )
 
 
+def test_a_period_does_not_settle_again_though_its_schedule_is_set_back(db):
+    db.execute("select earnest.update_leaderboard('day', clear => '{prizes}'), tests.bot_subscribe()")
+    work(db, "2026-06-11 00:00Z")
+    db.execute("update earnest_private.leaderboard_schedules set unsettled_period = '2026-06-10'")
+    work(db, "2026-06-11 00:05Z")
+    assert value(db, "select count(*) from tests.bot_events('leaderboard.settled')") == 1
+    assert "duplicate key" in value(db, "select last_error from earnest.leaderboards")
+
+
 def test_without_the_lock_the_constraint_refuses_a_second_generation_of_one_number(db, connect):
     remove_guard(db, "earnest.refresh_leaderboard", "lock_board", "find_board")
     build = "select earnest.refresh_leaderboard('day')"
