@@ -41,7 +41,7 @@ class Programme:
         """The moves of each grant or spend and of its refunds, by its id."""
 
     def call(self, function, *arguments, **named):
-        """The row, or None if it is refused: test_ledger_model judges refusals."""
+        """The row, or None if it is refused: the simulation judges refusals."""
         places = ", ".join(["%s"] * len(arguments) + [f"{name} => %s" for name in named])
         cursor = self.db.cursor(row_factory=dict_row)
         query = f"select * from {function}({places})"
