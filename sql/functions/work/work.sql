@@ -3,7 +3,7 @@ create or replace procedure earnest.work()
 language plpgsql
 as $$
 declare
-    v_step text;
+    v_step pg_catalog.text;
     v_busy boolean := true;
 begin
     while v_busy loop
