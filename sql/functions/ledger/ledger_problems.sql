@@ -51,12 +51,11 @@ where (
 
 union all
 select 'wrong_running_balance', 'account ' || e.account_id,
-    format('%s entries of %L in %s, from entry %s on, do not carry their running sum; rebuild_snapshots() mends it',
-        count(*), coalesce(u.user_ref, 'no user'), a.currency, min(e.id))
+    format('%s entries in %s, from entry %s on, do not carry their running sum; rebuild_snapshots() mends it',
+        count(*), a.currency, min(e.id))
 from earnest_private.wrong_running_balances e
 left join earnest_private.wallet_accounts a on a.id = e.account_id
-left join earnest_private.users u on u.id = a.user_id
-group by e.account_id, u.user_ref, a.currency
+group by e.account_id, a.currency
 
 union all
 select 'overdraft', 'transaction ' || t.public_id, format('it left account %s at %s', e.account_id, e.balance_after)

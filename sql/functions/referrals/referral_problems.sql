@@ -51,7 +51,7 @@ where (
 ) is not true
 
 union all
-select 'wrong_referral_earnings', 'user ' || coalesce(u.user_ref, '#' || user_id),
+select 'wrong_referral_earnings', 'user #' || user_id,
     format('%s %s is recorded, and %s was paid', coalesce(e.earned, 0), currency, coalesce(p.paid, 0))
 from earnest_private.referral_earnings e
 full join (
@@ -61,7 +61,6 @@ full join (
     where w.status = 'paid' and w.level > 0
     group by r.referrer_id, w.currency
 ) p using (user_id, currency)
-left join earnest_private.users u on u.id = user_id
 where coalesce(e.earned, 0) <> coalesce(p.paid, 0)
 
 -- The pool is smaller than the budget by what was paid before there was one.

@@ -1,5 +1,5 @@
 -- Stable, so that every check sees one snapshot while postings go on. It reads everything, so it keeps the planner's
--- usual settings.
+-- usual settings. No problem may hold a user_ref: problems are stored, where an erasure does not reach.
 create or replace function earnest.reconcile()
 returns table (problem text, subject text, detail text)
 language sql stable security definer set search_path = earnest_private, pg_temp

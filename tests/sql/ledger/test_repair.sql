@@ -8,8 +8,8 @@ update earnest_private.ledger_entries set balance_after = 999 where account_id >
 reset session_replication_role;
 select earnest.grant_reward('ann', 'pts', 1, 'second');
 
-select alike((select detail from earnest.reconcile()), '2 entries of ''ann'' in pts%',
-    'a wrong running balance is reported under its user and currency');
+select alike((select detail from earnest.reconcile()), '2 entries in pts%',
+    'a wrong running balance is reported under its currency, and names no user');
 select earnest.rebuild_snapshots();
 select is(earnest.balance('ann', 'pts'), 12::numeric, 'and is rebuilt from the amounts');
 select is_empty('select * from earnest.reconcile()', 'with the guards back in place');
