@@ -1,6 +1,6 @@
 """One call of Telegram's Bot API."""
 
-from typing import Any
+from typing import Annotated, Any
 
 import aiohttp
 import msgspec
@@ -10,7 +10,7 @@ from earnest_worker.calls import SECONDS_TO_ANSWER, post
 
 
 class _Parameters(msgspec.Struct):
-    retry_after: int | None = None
+    retry_after: Annotated[int, msgspec.Meta(ge=0, lt=2**31)] | None = None
 
 
 class Answer(msgspec.Struct):
@@ -34,10 +34,11 @@ async def call(
         return Answer(False, reply.error, connected=reply.connected)
     try:
         answer = msgspec.json.decode(reply.body, type=Answer)
-    except (msgspec.DecodeError, UnicodeError):
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
         # From a gateway on the way, whose 200 is no delivery and whose 403 is no user's block.
         return Answer(False, f"HTTP {reply.status}, not from Telegram", connected=not 300 <= reply.status < 500)
     answer.status = reply.status
-    # It may quote the URL, with the token's colon encoded or not.
-    answer.description = answer.description and answer.description.replace(bot.token.partition(":")[2], "TOKEN")
+    if answer.description:
+        # It may quote the URL, with the token's colon encoded or not. The database cannot hold a NUL.
+        answer.description = answer.description.replace(bot.token.partition(":")[2], "TOKEN").replace("\0", "?")
     return answer

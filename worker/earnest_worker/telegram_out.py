@@ -3,7 +3,7 @@
 import html
 import time
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 from uuid import UUID, uuid4
 
 import msgspec
@@ -20,7 +20,7 @@ _CLAIM = b"select * from earnest.claim_telegram_call($1, $2, $3)"
 
 
 class _ChatMember(msgspec.Struct):
-    status: str
+    status: Annotated[str, msgspec.Meta(pattern=r"\A\w+\Z")]
     is_member: bool | None = None
 
 
@@ -28,7 +28,7 @@ def _standing(answer: Answer) -> str | None:
     """Leaves out the member's name, which the database has no use for and may be unable to hold."""
     try:
         return msgspec.json.encode(msgspec.json.decode(answer.result, type=_ChatMember)).decode()
-    except (msgspec.DecodeError, UnicodeError):
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
         return None
 
 

@@ -77,7 +77,9 @@ begin
         from settled s where s.outcome <> 'delivered'
     )
     insert into message_attempts (message_id, number, started_at, finished_at, outcome, status_code)
-    select s.id, s.attempts, s.attempted_at, v_now, s.outcome, s.status_code from settled s;
+    select s.id, s.attempts, s.attempted_at, v_now, s.outcome,
+        case when s.status_code is not null then checked_range('status_code', s.status_code, 0, 999) end
+    from settled s;
     get diagnostics v_count = row_count;
     return v_count;
 end;
