@@ -1,6 +1,7 @@
 """Reads a request into the arguments of its function. Only their types are checked here; the function does the rest."""
 
 import hashlib
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -17,6 +18,8 @@ from earnest_api.sql_types import SQL_TYPES
 
 BODY_LIMIT = 8 * 1024 * 1024
 _WHERE_FIELDS_ARE = "/openapi.json lists the fields of each route."
+_EXPONENT = re.compile(r"[eE][-+]?([0-9]{2,}+)\s*+[,\]}]")
+_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"')
 
 
 def read_body(req: falcon.Request) -> bytes:
@@ -84,7 +87,13 @@ _ABSENT = (None, msgspec.Raw(b"null"))
 
 
 def _for_sql(value: Any) -> Any:
-    return str(value, "utf-8") if isinstance(value, msgspec.Raw) else value
+    if not isinstance(value, msgspec.Raw):
+        return value
+    text = str(value, "utf-8")
+    # PostgreSQL writes numbers out in full, so a few kilobytes of 1e100000 would cost it a gigabyte.
+    if _EXPONENT.search(text) and sum(map(float, _EXPONENT.findall(_STRING.sub("", text)))) > BODY_LIMIT:
+        raise Problem("limit_exceeded", "with its numbers written out in full, the body is over the limit of 8 MiB")
+    return text
 
 
 def _read_query(fields: list[Field], query: str) -> dict[str, Any]:
