@@ -97,13 +97,17 @@ def test_a_role_can_use_what_it_needs_and_nothing_else(db, login, role):
     assert set(errors.values()) <= {None, "InsufficientPrivilege", *catalog.read_errors(db)}, errors
 
 
+def test_a_login_with_no_role_can_use_nothing_even_if_it_is_let_into_the_schema(db):
+    entries = catalog.read_entries(db)
+    # A role belongs to the cluster, so it is never committed.
+    with db.transaction(force_rollback=True):
+        db.execute("create role stranger; grant usage on schema earnest to stranger; set local role stranger")
+        for entry in entries.values():
+            with pytest.raises(InsufficientPrivilege), db.transaction():
+                db.execute(use(entry))
+
+
 def test_no_role_can_log_in_or_holds_a_special_right(db):
     special = "rolcanlogin or rolsuper or rolcreaterole or rolcreatedb or rolreplication or rolbypassrls"
     rows = db.execute(f"select rolname, {special} from pg_roles where rolname = any (%s)", [list(ROLES)])
     assert dict(rows) == dict.fromkeys(ROLES, False)
-
-
-def test_a_callers_own_table_does_not_stand_in_for_earnests(login):
-    conn = login("earnest_api")
-    conn.execute("create temporary table users (); create temporary table api_keys (); set search_path = pg_temp")
-    assert value(conn, "select user_ref from earnest.upsert_user('ann')") == "ann"

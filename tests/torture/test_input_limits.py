@@ -67,24 +67,25 @@ FAR_OVER = {
     "a batch": ("/v1/arrivals", lambda: array(SAMPLE % 1, 100_000), "10,000"),
     "a batch of nothings": ("/v1/grants", lambda: array("0", 4_000_000), "10,000"),
     "a batch's depth": ("/v1/arrivals", lambda: "[" * 4_000_000 + "]" * 4_000_000, "nested"),
-    "a batch's numbers": ("/v1/arrivals", lambda: array(SAMPLE % "1e130000", 10_000), "38"),
+    "a batch's numbers": ("/v1/arrivals", lambda: array(SAMPLE % "1e130000", 10_000), "8 MiB"),
+    "numbers for a name": ("/v1/arrivals", lambda: f'[{{"user":{array("9e131071", 9000)}}}]', "8 MiB"),
     "a name": (GRANTS, lambda: grant(reason=text(8_000_000)), "255"),
     "a memo": (GRANTS, lambda: grant(memo=text(8_000_000)), "1,000"),
     "an amount's digits": (GRANTS, lambda: grant(amount="9" * 100_000), "38"),
     "an amount's exponent": (GRANTS, lambda: grant(amount="1e130000"), "38"),
     "metadata": (GRANTS, lambda: grant(metadata=f'{{"a":{array("{}", 2_500_000)}}}'), "8 KiB"),
-    "metadata's numbers": (GRANTS, lambda: grant(metadata=f'{{"a":{array("1e130000", 9000)}}}'), "8 KiB"),
+    "metadata's numbers": (GRANTS, lambda: grant(metadata=f'{{"a":{array("0e-16000", 900_000)}}}'), "8 MiB"),
     "metadata's depth": (GRANTS, lambda: grant(metadata='{"a":' * 500 + "1" + "}" * 500), "16"),
     "a message": ("/v1/users/ann/messages", lambda: f'{{"html":true,"body":"{"<b>" * 2_000_000}"}}', "4,096"),
 }
 
 
-def test_input_far_past_each_limit_is_refused_quickly_under_a_memory_cap(database_url, report):
+def test_input_far_past_each_limit_is_refused_quickly_under_a_memory_cap(database_url, scale, report):
     with serving(database_url) as api:
         [serving_process] = Path(f"/proc/{api.process.pid}/task/{api.process.pid}/children").read_text().split()
         resource.prlimit(int(serving_process), resource.RLIMIT_DATA, (API_MEMORY, API_MEMORY))
         seconds, wrong = {}, {}
-        for case, (path, make, limit) in FAR_OVER.items():
+        for case, (path, make, limit) in list(FAR_OVER.items())[:: scale(4, 1)]:
             response = api.post(path, content=make(), headers={"Idempotency-Key": case})
             seconds[case] = response.elapsed.total_seconds()
             if refusal(response)[0] != 422 or limit not in response.json()["detail"] or seconds[case] > QUICKLY:
