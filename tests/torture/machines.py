@@ -107,6 +107,8 @@ class Service:
         return self._log.read_text()
 
     def kill(self):
+        """Waits until there is a process to kill."""
+        eventually(lambda: self._group)
         with self._lock:
             self._kill()
 
@@ -120,7 +122,7 @@ class Service:
         return self
 
     def __exit__(self, *_):
-        self.kill()
+        self._kill()
         print(f"--- {self._arguments[0]}\n{self.log[-3000:]}")
         self._scratch.cleanup()
 
@@ -158,6 +160,7 @@ class Supervisor:
         self._thread = threading.Thread(target=self._watch)
 
     def kill_server(self):
+        eventually(self._server.processes)
         with self._lock:
             self._server.kill()
 

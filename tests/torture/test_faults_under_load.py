@@ -5,7 +5,7 @@ import random
 import signal
 import time
 from collections import Counter
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 
 import aftermath
 import psycopg
@@ -49,8 +49,8 @@ class Deployment:
 
     def kill_a_backend(self):
         """PostgreSQL then ends all the others, and recovers by itself."""
-        with suppress(ProcessLookupError):
-            os.kill(max(set(self._server.processes()) - {self._server.postmaster()}), signal.SIGKILL)
+        with closing(eventually(self._connect)) as conn, suppress(ProcessLookupError):
+            os.kill(conn.info.backend_pid, signal.SIGKILL)
 
     def lose_an_answer_to_a_client(self):
         self.front.cut(_A_FIRST_ANSWER)

@@ -14,6 +14,7 @@ from psycopg.conninfo import make_conninfo
 from traffic import HttpDoor, Outside, Traffic, open_programme
 
 from api import serving, value
+from earnest.database import connect
 from foreground import eventually
 
 pytestmark = pytest.mark.once
@@ -23,6 +24,17 @@ _UNSENT = "select pg_current_wal_flush_lsn() > sent_lsn from pg_stat_get_wal_sen
 
 @pytest.mark.parametrize("pooled", [True, pytest.param(False, marks=pytest.mark.full)], ids=["pgbouncer", "two hosts"])
 def test_nothing_acknowledged_is_lost_when_a_standby_takes_over(monkeypatch, pooled, seed, scale, report):
+    findings = fail_over(monkeypatch, seed, scale(150, 1500), pooled=pooled, synchronous=True)
+    report(f"Failover {'behind PgBouncer' if pooled else 'with two hosts in the URL'}: {findings}")
+
+
+@pytest.mark.full
+def test_a_standby_that_is_not_synchronous_loses_acknowledged_writes(monkeypatch, seed):
+    with pytest.raises(AssertionError, match="acknowledged and lost"):
+        fail_over(monkeypatch, seed, 150, pooled=False, synchronous=False)
+
+
+def fail_over(monkeypatch, seed, writes, pooled, synchronous):
     with ExitStack() as stack:
         outside = Outside(stack, monkeypatch)
         primary = stack.enter_context(machine())
@@ -30,10 +42,11 @@ def test_nothing_acknowledged_is_lost_when_a_standby_takes_over(monkeypatch, poo
         name = install(primary)
         key = open_programme(primary.url(name), outside)
         standby = stack.enter_context(machine(standby_of=primary))
-        primary.execute("alter system set synchronous_standby_names = '*'")
+        names, state = ("*", "sync") if synchronous else ("", "async")
+        primary.execute(f"alter system set synchronous_standby_names = '{names}'")
         with psycopg.connect(primary.url(), autocommit=True) as conn:
             conn.execute("select pg_reload_conf()")
-            eventually(lambda: conn.execute("select from pg_stat_replication where sync_state = 'sync'").rowcount)
+            eventually(lambda: conn.execute("select from pg_stat_replication where sync_state = %s", [state]).rowcount)
 
         def url(login):
             both = {"host": "127.0.0.1,127.0.0.1", "port": f"{primary.port},{standby.port}"}
@@ -45,7 +58,7 @@ def test_nothing_acknowledged_is_lost_when_a_standby_takes_over(monkeypatch, poo
         workers = [stack.enter_context(worker(url("earnest_worker_login"))) for _ in range(3)]
         doors = [HttpDoor([api.port for api in apis], key, first=number) for number in range(8)]
         with Traffic(doors, seed) as traffic:
-            traffic.go_on(scale(200, 2000))
+            traffic.go_on(writes)
             # The worst moment: Crypto Pay has made a payout that no database has heard of.
             outside.crypto_pay.answering.clear()
             asked = len(outside.crypto_pay.requests)
@@ -54,7 +67,7 @@ def test_nothing_acknowledged_is_lost_when_a_standby_takes_over(monkeypatch, poo
             with psycopg.connect(primary.url(), autocommit=True) as conn:
                 os.kill(value(conn, "select pid from pg_stat_replication"), signal.SIGSTOP)
                 eventually(lambda: value(conn, _UNSENT))
-            time.sleep(0.3)
+            time.sleep(0.5)
             primary.kill()
             outside.crypto_pay.answering.set()
 
@@ -64,12 +77,21 @@ def test_nothing_acknowledged_is_lost_when_a_standby_takes_over(monkeypatch, poo
                 pooler.point_at(standby)
             traffic.go_on(20)
             outage = time.monotonic() - promoted
-            traffic.go_on(scale(100, 1500))
+            traffic.go_on(writes)
         effects = aftermath.check(standby.url(name), traffic, outside, skip_leases=True)
         assert [service.log for service in apis + workers if "Traceback" in service.log] == []
     assert traffic.failures
-    way = "behind PgBouncer" if pooled else "with two hosts in the URL"
-    report(f"Failover {way}: writing again {outage:.1f} s after the promotion; {traffic}; {effects}")
+    return f"writing again {outage:.1f} s after the promotion; {traffic}; {effects}"
+
+
+@pytest.mark.full
+def test_a_host_that_hangs_is_passed_over_for_the_next():
+    with machine() as first, machine() as second, first.frozen():
+        both = make_conninfo(first.url(), host="127.0.0.1,127.0.0.1", port=f"{first.port},{second.port}")
+        started = time.monotonic()
+        with connect(both, "test") as conn:
+            assert conn.info.port == second.port
+        assert time.monotonic() - started < 15
 
 
 @pytest.fixture(scope="module")

@@ -36,8 +36,36 @@ begin
 end;
 $$;
 
--- Those of the names that are users, in one statement. Its scan of uq_users_ref is in lock order.
+-- Those of the names that are users. Several are taken at once only if none is busy: lock_holders() does the waiting.
 create or replace function earnest_private.lock_users(p_user_refs text[])
+returns earnest_private.locked_user[]
+language plpgsql
+as $$
+declare
+    v_ids bigint[];
+begin
+    if cardinality(p_user_refs) < 2 then
+        return mark_locked(p_user_refs);
+    end if;
+    begin
+        perform from users u where u.user_ref = any (p_user_refs) for no key update skip locked
+        offset cardinality(p_user_refs) - 1;
+        if not found then
+            raise no_data_found;
+        end if;
+        return mark_locked(p_user_refs);
+    exception when no_data_found then
+        v_ids := array(select u.id from users u where u.user_ref = any (p_user_refs));
+    end;
+    perform lock_holders(variadic v_ids);
+    return (
+        select array_agg(row(u.id, u.user_ref, u.suspended_at is not null)::locked_user)
+        from users u where u.id = any (v_ids) and u.user_ref is not null
+    );
+end;
+$$;
+
+create or replace function earnest_private.mark_locked(p_user_refs text[])
 returns earnest_private.locked_user[]
 language plpgsql
 as $$
@@ -55,7 +83,8 @@ begin
 end;
 $$;
 
--- By id, which also reaches anonymous holders.
+-- By id, which also reaches anonymous holders. An erasure moves its user later in the order, and an update that waited
+-- for it keeps its lock on the row that it then passes over. Only a rollback gives that lock up.
 create or replace function earnest_private.lock_holders(variadic p_ids bigint[])
 returns void
 language plpgsql
@@ -63,23 +92,31 @@ as $$
 declare
     v_next record;
 begin
-    for v_next in
-        select u.id, u.user_ref
-        from (
-            select u.id, u.user_ref from users u
-            where u.id = any (p_ids) and (u.locked_at = now() and u.locked_by = pg_current_xact_id()) is not true
-            offset 0
-        ) u
-        order by u.user_ref, u.id
-    loop
+    -- One lock has no order, so its caller is spared the subtransaction.
+    if cardinality(p_ids) = 1 then
         update users u set locked_by = pg_current_xact_id(), locked_at = now()
-        where u.id = v_next.id and u.user_ref is not distinct from v_next.user_ref;
-        -- Erased while this waited for another, and so now later in the order.
-        if not found then
-            perform lock_holders(variadic p_ids);
-            return;
-        end if;
-    end loop;
+        where u.id = any (p_ids) and (u.locked_at = now() and u.locked_by = pg_current_xact_id()) is not true;
+        return;
+    end if;
+    begin
+        for v_next in
+            select u.id, u.user_ref
+            from (
+                select u.id, u.user_ref from users u
+                where u.id = any (p_ids) and (u.locked_at = now() and u.locked_by = pg_current_xact_id()) is not true
+                offset 0
+            ) u
+            order by u.user_ref, u.id
+        loop
+            update users u set locked_by = pg_current_xact_id(), locked_at = now()
+            where u.id = v_next.id and u.user_ref is not distinct from v_next.user_ref;
+            if not found then
+                raise no_data_found;
+            end if;
+        end loop;
+    exception when no_data_found then
+        perform lock_holders(variadic p_ids);
+    end;
 end;
 $$;
 
