@@ -114,6 +114,7 @@ def live(api, db, telegram, receiver, payer, secrets):
     secrets["initData"] = signed.rpartition("=")[2]
     api.get("/v1/me", headers={"Authorization": f"tma {signed}"}).raise_for_status()
     do("PUT", f"{me}/referral", {"code": do("PUT", "users/sponsor/referral-code")["referral_code"]})
+    db.execute("select earnest.import_referral_codes(%s)", [json.dumps([{"user": USER, "code": "ZELDA"}])])
     do("PUT", "users/friend/referral", {"code": do("PUT", f"{me}/referral-code")["referral_code"]})
     say("/start")
     eventually(lambda: telegram.texts(TELEGRAM_ID))

@@ -4,14 +4,17 @@ language plpgsql security definer set search_path = earnest_private, pg_temp
 as $$
 declare
     v_key uuid := digest('request', idempotency_key);
-    -- An answer that names a user is erased with them. A referral names two, so its referrer is left out.
+    -- An answer with a user's id or code is erased with them. A referral names two, so its referrer is left out.
     v_user_ref text := coalesce(
         answer ->> 'user_ref', answer ->> 'from_user', answer ->> 'to_user', answer ->> 'referee'
     );
     v_kept json := case when answer ->> 'referrer' is null then answer else (answer::jsonb - 'referrer')::json end;
 begin
     update idempotency_records r
-    set response = v_kept, user_id = (select u.id from users u where u.user_ref = v_user_ref)
+    set response = v_kept, user_id = coalesce(
+        (select u.id from users u where u.user_ref = v_user_ref),
+        (select c.user_id from referral_codes c where c.code = answer ->> 'referral_code')
+    )
     where (r.scope, r.actor, r.key_digest) = (remember_answer.scope, actor(), v_key) and r.response is null;
     return answer;
 end;
