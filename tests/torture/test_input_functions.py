@@ -4,6 +4,7 @@ import json
 import random
 import time
 from collections import Counter
+from itertools import islice
 
 import pytest
 from furnished import furnished
@@ -44,6 +45,19 @@ ODD_JSON = [
     *map(json.dumps, ("", " ", "\x01", "NaN", "1e9999", "9" * 40, "0000-00-00", "0001-01-01", WIDEST, WIDEST * 40)),
     *map(json.dumps, ("9999-12-31T23:59:59-15:59", "2026-02-30T12:00Z", "2026-03-04T12:00+99")),
 ]
+
+# A step keeps a row's failure, and goes on.
+WORK_A_DAY_LATER = """
+    select tests.set_clock('2026-03-05 13:00Z'); select earnest.run_step(s.name) from earnest.steps s;
+    do $$ declare v_error text := (
+        select last_error from earnest_private.job_runs union select last_error from earnest_private.arrival_queue
+        union select last_error from earnest_private.follow_ups
+        union select last_error from earnest_private.pending_postings
+        union select last_error from earnest_private.leaderboard_schedules
+        union select last_error from earnest_private.reminder_deliveries
+        order by 1 limit 1
+    ); begin assert v_error is null, v_error; end $$
+"""
 
 
 def odd_values(type, valid):
@@ -113,3 +127,20 @@ def test_no_odd_argument_gets_a_raw_error(programme, seed, scale, report):
         f"Odd arguments: {counts[False]:,} answered and {counts[True]:,} refused by name,"
         f" the slowest, {slowest[1]}, in {slowest[0]:.1f} s"
     )
+
+
+@pytest.mark.full
+def test_nothing_odd_that_is_accepted_fails_the_worker_or_a_reader_later(programme, seed):
+    db, chance = programme.db, random.Random(seed)
+    views = [call.statement() for call in programme.calls if call.entry.kind == "view"]
+    afterwards = "; ".join((WORK_A_DAY_LATER, *views))
+    failures = {}
+    for call in programme.calls:
+        for argument in call.entry.arguments * call.entry.writes:
+            odd = list(odd_values(argument.type, call.arguments.get(argument.name)))
+            statements = (call.statement(**{argument.name: given}) for given in chance.sample(odd, len(odd)))
+            accepted = (statement for statement in statements if not outcome_of(db, statement).error)
+            for statement in islice(accepted, 1):
+                if (outcome := outcome_of(db, f"{statement}; {afterwards}")).error:
+                    failures[f"{call.entry.name}({argument.name})"] = f"{statement:.300}: {outcome.message:.200}"
+    assert not failures, "\n".join(f"{place}: {failure}" for place, failure in failures.items())
