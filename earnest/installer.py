@@ -52,7 +52,7 @@ class _Plan:
 
 def install(url: str, sources: Sources | None = None, patience: float = 60) -> list[str]:
     """Says what it did, a line each."""
-    deadline = time.monotonic() + patience
+    deadline, contended = time.monotonic() + patience, False
     with connect(url, "migrate") as conn:
         conn.isolation_level = psycopg.IsolationLevel.READ_COMMITTED
         conn.add_notice_handler(lambda notice: print(notice.message_primary, file=sys.stderr))
@@ -61,7 +61,7 @@ def install(url: str, sources: Sources | None = None, patience: float = 60) -> l
                 with conn.transaction():
                     conn.execute(_LOCK)
                     conn.execute(_SETTINGS)
-                    plan = _plan(_read_installed(conn), sources or Sources())
+                    plan = _plan(_read_installed(conn), sources or Sources(), contended)
                     for statement in plan.statements:
                         conn.execute(statement.encode())
                 return plan.report
@@ -71,6 +71,7 @@ def install(url: str, sources: Sources | None = None, patience: float = 60) -> l
                         f"Nothing was installed: for {patience:g} seconds, another transaction held a lock that the"
                         " install needs. Look for a long one in pg_stat_activity."
                     ) from None
+                contended = True
                 # The pause holds a lock, by which workers know to give way. See is_install_waiting.
                 conn.execute("select pg_try_advisory_xact_lock(%s), pg_sleep(0.5)", [_WAITING])
             except DependentObjectsStillExist as error:
@@ -137,11 +138,13 @@ def _read_installed(conn: Connection) -> _Installed:
     return _Installed(version, checksum, migrations, objects, edited)
 
 
-def _plan(installed: _Installed, sources: Sources) -> _Plan:
+def _plan(installed: _Installed, sources: Sources, contended: bool = False) -> _Plan:
     _refuse_newer(installed.version, sources)
     plan = _Plan()
     for name in ("bookkeeping", "dropping", "keep_grants"):
         plan.run(sources.read(f"install/{name}.sql"))
+    if contended:
+        plan.run(sources.read("install/stop_traffic.sql"))
     _plan_drops(plan, installed, sources)
     migrated = _plan_migrations(plan, installed, sources)
     # A migration may have dropped a view that stood in its way.

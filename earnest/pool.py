@@ -9,7 +9,13 @@ from contextlib import contextmanager, suppress
 from functools import partial
 
 import psycopg
-from psycopg.errors import DeadlockDetected, LockNotAvailable, ReadOnlySqlTransaction, SerializationFailure
+from psycopg.errors import (
+    DeadlockDetected,
+    LockNotAvailable,
+    ReadOnlySqlTransaction,
+    SerializationFailure,
+    UndefinedFunction,
+)
 from psycopg.rows import TupleRow
 from psycopg_pool import ConnectionPool
 
@@ -24,7 +30,9 @@ def _is_passing(error: psycopg.Error) -> bool:
     """Whether the transaction was rolled back only because of a rival."""
     # PostgreSQL's own race: a row is updated under somebody's key share just as a rival's update rolls back.
     multixact = error.sqlstate == "XX000" and "more than one updating member" in str(error)
-    return multixact or isinstance(error, DeadlockDetected | SerializationFailure)
+    # An install dropped a function, to give it a new signature, while the call was under way.
+    dropped = isinstance(error, UndefinedFunction) or (error.sqlstate == "XX000" and "cache lookup" in str(error))
+    return multixact or dropped or isinstance(error, DeadlockDetected | SerializationFailure)
 
 
 class Database:

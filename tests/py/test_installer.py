@@ -4,6 +4,8 @@ import re
 import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from threading import Event
 from urllib.parse import urlencode
 
 import psycopg
@@ -14,6 +16,7 @@ from psycopg.conninfo import conninfo_to_dict, make_conninfo
 from api import Process, member_url, value, worker
 from earnest.errors import EarnestError
 from earnest.installer import install, install_script, require_installed
+from earnest.pool import Database
 from earnest.sources import DIRECTORY, Sources
 from foreground import eventually
 from servers import OWNER
@@ -341,6 +344,48 @@ def test_an_install_that_waits_for_a_lock_lets_traffic_pass_and_ends_when_it_can
         db.execute("set statement_timeout = '1s'; select earnest.upsert_user('ann')")
         assert not installing.done()
     assert "Applied the migration 9000_nickname" in installing.result()
+
+
+@already_installed
+@pytest.mark.parametrize("entrance", ["api_keys", "step_routines", "users"])
+def test_steady_traffic_that_locks_in_another_order_does_not_starve_an_install(checkout, connect, entrance):
+    checkout.write("migrations/9000_notes.sql", "alter table pools add note text; alter table tasks add note text;")
+    call = f"set search_path = earnest_private; table {entrance}; table tasks; select pg_sleep(0.05); table pools"
+    done = Event()
+
+    def traffic(conn):
+        while not done.is_set():
+            conn.execute(call)
+
+    with ThreadPoolExecutor() as threads:
+        clients = [threads.submit(traffic, connect()) for _ in range(3)]
+        try:
+            assert "Applied the migration 9000_notes" in checkout.install(patience=10)
+        finally:
+            done.set()
+    assert [client.exception() for client in clients] == [None] * 3
+
+
+@already_installed
+def test_a_call_that_is_under_way_when_its_function_is_dropped_is_made_again(checkout, db):
+    def definer(name, arguments, body):
+        return function(name, arguments, body=body).replace("sql", "plpgsql security definer set lock_timeout = 0")
+
+    pause = definer(
+        "pause", "", "begin perform pg_advisory_xact_lock_shared(1); return count(*) from earnest.users; end"
+    )
+    checkout.define(pause=pause, answer=definer("answer", "", "begin return 1; end"))
+    checkout.install()
+    db.execute("select pg_advisory_lock(1)")
+    with closing(Database(checkout.url, "api", 2)) as database, ThreadPoolExecutor() as threads:
+        call = threads.submit(database.rows, b"select earnest.pause() + earnest.answer()")
+        try:
+            eventually(lambda: value(db, WAITING))
+            checkout.define(answer=definer("answer", "n integer default 2", "begin return n; end"))
+            checkout.install()
+        finally:
+            db.execute("select pg_advisory_unlock(1)")
+        assert call.result() == [(2,)]
 
 
 @pytest.mark.waits
