@@ -1,3 +1,4 @@
+-- With enable_sort off, it sorts a day at a time in the order of the index, and never a whole history for one page.
 create or replace function earnest.list_samples(
     user_ref text,
     kind text,
@@ -6,6 +7,7 @@ create or replace function earnest.list_samples(
 )
 returns setof earnest.listed_sample
 language plpgsql stable security definer set search_path = earnest_private, pg_temp
+set enable_sort = off
 as $$
 declare
     v_user users := find_user(user_ref);

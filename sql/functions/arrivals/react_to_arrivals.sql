@@ -9,7 +9,8 @@ declare
     v_ids bigint[] := array(
         select q.id
         from arrival_queue q
-        join users u on u.id = q.user_id
+        -- Without the + 0, a plan made while the tables were tiny starts from the users, and reads them all.
+        join users u on u.id = q.user_id + 0
         where q.available_at <= v_now
         order by q.available_at, q.id
         limit 500
