@@ -1,4 +1,4 @@
-"""Erasure moves a user to the end of the lock order, while other calls may be waiting for that user."""
+"""An erasure moves its user in the lock order, and deletes rows that others are writing."""
 
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -6,7 +6,9 @@ from functools import partial
 
 import pytest
 
+from api import value
 from earnest.pool import Database
+from foreground import eventually
 from races import attempt, begin, finish, remove_guard, wait_until_blocked
 
 BATCH = """
@@ -50,6 +52,45 @@ def test_a_call_that_waited_for_an_erasure_does_not_deadlock_with_a_later_one(db
         finish(busy, "select")
     errors = [first.result().error, second.result().error]
     assert errors == [refusal, None] if guarded else "DeadlockDetected" in errors
+
+
+def behind_an_open_erasure(db, connect, first_call, second_call):
+    """The first call stops at a row of cy's, and the second begins. Returns their errors."""
+    erasure, early, late = begin(connect()), connect(), connect()
+    erasure.execute("select erase_user('cy')")
+    with ThreadPoolExecutor(2) as threads:
+        first = threads.submit(attempt, early, first_call)
+        assert wait_until_blocked(early, erasure, first.done)
+        second = threads.submit(attempt, late, second_call)
+        eventually(lambda: value(db, "select pg_blocking_pids(%s)", late.info.backend_pid))
+        finish(erasure, "select")
+    return {first.result().error, second.result().error}
+
+
+@pytest.fixture(params=[True, False], ids=["guarded", "unguarded"])
+def expected(request, db):
+    db.execute("select create_currency('PTS', 0)")
+    db.execute("select upsert_user(u), grant_reward(u, 'PTS', 9, u) from unnest('{ann, bob, cy}'::text[]) u")
+    if not request.param:
+        remove_guard(db, "earnest_private.delete_personal_rows", "select lock_shared_rows(p_user_id);")
+    return {None} if request.param else {None, "DeadlockDetected"}
+
+
+def test_erasing_both_sides_of_transfers_does_not_deadlock(db, connect, expected):
+    for number, users in enumerate([("ann", "bob"), ("ann", "cy"), ("bob", "ann")]):
+        db.execute("select transfer(%s, %s, 'PTS', 1, %s, memo => 'Thanks')", [*users, str(number)])
+    assert behind_an_open_erasure(db, connect, "select erase_user('ann')", "select erase_user('bob')") == expected
+
+
+def test_an_erasure_does_not_deadlock_with_a_report_of_webhooks(db, connect, expected):
+    db.execute("""
+        select create_webhook('app', 'http://127.0.0.1/', '\\x00', '{transaction.posted}');
+        select spend('ann', 'PTS', 1, '1'), spend('cy', 'PTS', 1, '2'), transfer('ann', 'bob', 'PTS', 1, '3');
+    """)
+    claim = "1, md5('token')::uuid"
+    ids = value(db, f"select array_agg(message_id order by message_id)::text from claim_webhooks({claim}, 9)")
+    report = f"select settle_webhooks({claim}, '{ids}', '{{200, 200, 200}}')"
+    assert behind_an_open_erasure(db, connect, report, "select erase_user('ann')") == expected
 
 
 def test_a_call_that_meets_postgresqls_multixact_race_is_made_again(db, database_url):

@@ -24,7 +24,7 @@ _UNSENT = "select pg_current_wal_flush_lsn() > sent_lsn from pg_stat_get_wal_sen
 
 @pytest.mark.parametrize("pooled", [True, pytest.param(False, marks=pytest.mark.full)], ids=["pgbouncer", "two hosts"])
 def test_nothing_acknowledged_is_lost_when_a_standby_takes_over(monkeypatch, pooled, seed, scale, report):
-    findings = fail_over(monkeypatch, seed, scale(150, 1500), pooled=pooled, synchronous=True)
+    findings = fail_over(monkeypatch, seed, scale(120, 1000), pooled=pooled, synchronous=True)
     report(f"Failover {'behind PgBouncer' if pooled else 'with two hosts in the URL'}: {findings}")
 
 

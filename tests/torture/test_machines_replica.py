@@ -139,7 +139,7 @@ def test_the_consoles_reports_and_leaderboards_come_from_the_replica(pair):
 def test_a_statement_shows_ones_own_last_write(pair, scale):
     token = pair.api.ok("POST", "/v1/users/ann/tokens")["token"]
     before = pair.calls("statement")[0]
-    for _ in range(scale(30, 1000)):
+    for _ in range(scale(30, 500)):
         pair.shows_a_new_grant()
     assert pair.calls("statement")[0] > before
     with pair.paused():

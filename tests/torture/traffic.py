@@ -235,8 +235,8 @@ class _Client:
         return self._users(1)[0]
 
     def _posting(self, function, **users):
-        key = self._key()
-        return self._write(function, key, **users, currency="PTS", amount=self._random.randint(1, 30), reference=key)
+        key, amount = self._key(), self._random.randint(1, 30)
+        return self._write(function, key, **users, currency="PTS", amount=amount, reference=key, memo="Thanks")
 
     def grant(self):
         self._posting("grant_reward", user_ref=self._user())

@@ -15,6 +15,8 @@ begin
         where e.id = endpoint_id
             and exists (select from outbox_messages m where m.id = any (message_ids) and m.attempt_token = token);
     end if;
+    -- In the order that an erasure takes them.
+    perform from outbox_messages m where m.id = any (message_ids) order by m.id for no key update;
     settled := settle(
         token,
         array(

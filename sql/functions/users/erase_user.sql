@@ -41,6 +41,7 @@ create or replace function earnest_private.delete_personal_rows(p_user_id bigint
 returns void
 language sql
 as $$
+    select lock_shared_rows(p_user_id);
     select redact_shared_events(p_user_id);
     select delete_messages(array(
         select m.id from outbox_messages m where m.user_id = p_user_id
@@ -63,6 +64,30 @@ as $$
     delete from ledger_memos m where m.from_user_id = p_user_id;
     delete from ledger_memos m where m.to_user_id = p_user_id;
     delete from idempotency_records r where r.user_id = p_user_id;
+$$;
+
+-- The user's lock does not guard these: the other side of a transfer may be being erased, and a worker settles a batch
+-- of many users' events. So all take them in the order of their ids.
+create or replace function earnest_private.lock_shared_rows(p_user_id bigint)
+returns void
+language plpgsql
+as $$
+begin
+    perform from outbox_messages m
+    where m.id = any (array(
+        select o.id from outbox_messages o where o.user_id = p_user_id
+        union all
+        select o.id from outbox_messages o where o.other_user_id = p_user_id
+    ))
+    order by m.id for update;
+    perform from ledger_memos m
+    where m.transaction_id = any (array(
+        select o.transaction_id from ledger_memos o where o.from_user_id = p_user_id
+        union all
+        select o.transaction_id from ledger_memos o where o.to_user_id = p_user_id
+    ))
+    order by m.transaction_id for update;
+end;
 $$;
 
 create or replace function earnest_private.sweep_erasures()

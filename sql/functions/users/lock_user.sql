@@ -4,7 +4,7 @@
 --   3. the past that a user shares with others
 --   4. the referral policy's row, or a task's
 --   5. a budget's shards, then a stock's
---   6. everything else that belongs to a user, which the user's lock already guards
+--   6. everything else that belongs to a user, which the user's lock already guards; messages, then memos, by id
 --   7. a payout provider's row, then the day's count of payouts
 -- Apart from these: the settings, then analytics_progress; and a leaderboard's schedule, then its winners.
 -- Steps take users and budgets with SKIP LOCKED, or give up after 20 ms, so they need no order.
