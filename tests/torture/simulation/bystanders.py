@@ -67,7 +67,7 @@ class Bystanders:
         waiting = {"id": lambda: self.first("select id from earnest.list_proofs()")}
         quote = "select id from earnest_private.withdrawal_quotes where currency = 'GEM' order by expires_at desc"
         asked = "select id from earnest.withdrawals where currency = 'GEM' and status = 'pending' order by requested_at"
-        dead = "select public_id from earnest_private.outbox_messages where status = 'dead' and lane = 'telegram'"
+        dead = "select public_id from earnest_private.outbox_messages where status = 'dead' order by id"
         contradicted = "select id from earnest.list_contradictions()"
         secret_digest = hashed("a secret of the network")
         token, bot, operator = {"token": UUID(int=run.keys)}, {"bot_id": 1}, {"operator": key}
@@ -166,7 +166,7 @@ class Bystanders:
             [
                 ("retry_message", {"id": lambda: self.first(dead)}),
                 ("retry_dead_messages", {}),
-                ("discard_messages", {"lane": "telegram"}),
+                ("discard_messages", {"lane": "telegram:notices"}),
             ],
             [
                 ("create_leaderboard", board | {"metric": "streak", "period": "weekly"}),
