@@ -57,10 +57,11 @@ def test_the_database_agrees_with_the_model(db, install, seed, scale, report, tm
     began = time.monotonic()
     with ExitStack() as stack:
         servers = [stack.enter_context(running_server(tmp_path_factory.mktemp("pg"))) for _ in range(cores)]
+        # Before the fork, or a child would give a database the number of its template.
+        templates = [prepare(server, install) for server in servers]
         processes = stack.enter_context(ProcessPoolExecutor(cores, multiprocessing.get_context("fork")))
         shares = [
-            processes.submit(simulate_each, server, prepare(server, install), seeds[n::cores])
-            for n, server in enumerate(servers)
+            processes.submit(simulate_each, server, templates[n], seeds[n::cores]) for n, server in enumerate(servers)
         ]
         runs = [run for share in shares for run in share.result()]
     outcomes, kinds = (sum(counters, Counter()) for counters in zip(*runs, strict=True))
