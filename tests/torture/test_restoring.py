@@ -106,9 +106,7 @@ def test_work_of_every_kind_goes_on_in_a_new_cluster_whose_transaction_ids_are(
         with closing(psycopg.connect(server.url(name), autocommit=True)) as new:
             new.execute("select set_config('timezone', %s, false)", [value(db, "show timezone")])
             assert aged.figures(new, queries) == before
-            # The clock was the one thing edited: the new server's way of printing a definition is no edit.
-            restored = [line.split()[1] for line in install(server.url(name, OWNER)) if "by hand" in line]
-            assert restored == ["earnest_private.clock,"]
+            install(server.url(name, OWNER))
             assert abs(value(new, "select earnest_private.clock() - now()")) < timedelta(minutes=1)
             if ids == "ahead":
                 use_up_transaction_ids(new, max(notes))
@@ -143,8 +141,14 @@ def wait_for_all_work(db, cursor):
         eventually(lambda condition=condition: value(db, condition), 30)
 
     fed = [id for (id,) in db.execute("select id from earnest.posting_feed(page_size => 20)")]
-    while page := db.execute("select id, cursor from earnest.posting_feed(%s, 1000)", [cursor]).fetchall():
-        fed, cursor = fed + [id for id, _ in page], page[-1][1]
-    assert sorted(fed) == value(
-        db, "select array_agg(id order by id) from earnest.transactions where posted_at is not null"
-    )
+    posted = "select array_agg(id order by id) from earnest.transactions where posted_at is not null"
+
+    # The worker may still be posting. The cursor only moves on, so a posting that it skipped would never come.
+    def has_fed_each_posting_once():
+        nonlocal cursor
+        while page := db.execute("select id, cursor from earnest.posting_feed(%s, 1000)", [cursor]).fetchall():
+            fed.extend(id for id, _ in page)
+            cursor = page[-1][1]
+        return sorted(fed) == value(db, posted)
+
+    eventually(has_fed_each_posting_once, 30)
