@@ -180,7 +180,7 @@ def test_fifty_transfers_each_way_leave_both_balances_as_they_were(db, connect):
         ),
         pytest.param(
             "select reverse_transaction(id, 'r') from transactions where kind = 'transfer'",
-            "earnest_private.lock_holders",
+            "earnest_private.lock_in_order",
             "order by u.user_ref",
             "order by u.user_ref desc",
             id="reversal",

@@ -162,6 +162,6 @@ def _check_payouts(conn, crypto_pay):
     paid = conn.execute("select * from earnest.withdrawals where status = 'paid'").fetchall()
     transfers = {id: (made["user_id"], Decimal(made["amount"])) for id, made in crypto_pay.transfers.items()}
     assert transfers == {str(row.id): (telegram_id(row.user_ref), row.payout_amount) for row in paid}
-    posted = value(conn, "select sum(amount) from earnest.transactions where kind = 'withdrawal_payout'")
+    posted = value(conn, "select coalesce(sum(amount), 0) from earnest.transactions where kind = 'withdrawal_payout'")
     assert posted / 100 == sum(amount for _, amount in transfers.values())
     assert value(conn, "select count(*) from earnest.withdrawals where status not in ('paid', 'cancelled')") == 0

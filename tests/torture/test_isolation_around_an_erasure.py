@@ -15,7 +15,7 @@ BATCH = """
     select grant_rewards(jsonb_agg(jsonb_build_object('user', u, 'currency', 'PTS', 'amount', 1, 'idempotency_key', u)))
     from unnest('{u2, u3, u4}'::text[]) u
 """
-GUARDS = {"lock_holders": ("raise no_data_found", "null"), "lock_users": ("cardinality(p_user_refs) < 2", "true")}
+GUARDS = {"lock_in_order": ("raise no_data_found", "null"), "lock_users": ("cardinality(p_user_refs) < 2", "true")}
 
 
 @pytest.fixture
@@ -52,6 +52,35 @@ def test_a_call_that_waited_for_an_erasure_does_not_deadlock_with_a_later_one(db
         finish(busy, "select")
     errors = [first.result().error, second.result().error]
     assert errors == [refusal, None] if guarded else "DeadlockDetected" in errors
+
+
+def test_an_upsert_that_waited_for_an_erasure_lets_a_rival_create_the_user(db, connect):
+    db.execute("select upsert_user('ann')")
+    # Holds the upsert up between its wait and its insert.
+    remove_guard(db, "earnest_private.create_users", "\nbegin", "\nbegin perform pg_advisory_xact_lock_shared(1);")
+    erasure, gate, early = begin(connect()), connect(), connect()
+    gate.execute("set lock_timeout = '2s'; select pg_advisory_lock(1)")
+    erasure.execute("select erase_user('ann')")
+    with ThreadPoolExecutor(1) as thread:
+        first = thread.submit(attempt, early, "select upsert_user('ann')")
+        assert wait_until_blocked(early, erasure, first.done)
+        finish(erasure, "select")
+        assert wait_until_blocked(early, gate, first.done)
+        rival = attempt(gate, "select upsert_user('ann')")
+        gate.close()
+    assert (first.result().error, rival.error) == (None, None)
+
+
+def test_a_batch_does_not_take_a_user_out_of_order_who_was_created_during_its_wait(db, connect):
+    db.execute("select create_currency('PTS', 0), upsert_user('u3'), upsert_user('u4')")
+    busy, early = begin(connect()), connect()
+    busy.execute("select upsert_user('u4')")
+    with ThreadPoolExecutor(1) as thread:
+        batch = thread.submit(attempt, early, BATCH)
+        assert wait_until_blocked(early, busy, batch.done)
+        db.execute("select upsert_user('u2')")
+        finish(busy, "select")
+    assert batch.result().error == "unknown_user"
 
 
 def behind_an_open_erasure(db, connect, first_call, second_call):

@@ -25,7 +25,7 @@ def test_the_mix_never_deadlocks(server, db, database_url, monkeypatch, isolatio
         open_programme(database_url, outside)
         stack.enter_context(worker(member_url(database_url, "earnest_worker")))
         doors = [SqlDoor(member_url(database_url, "earnest_admin"), isolation) for _ in range(8)]
-        errands = MIX | {"erase": 6, "step": 6, "message": 1, "withdraw": 2}
+        errands = MIX | {"erase": 25, "transfer": 40, "batch": 15, "step": 6, "message": 2}
         with Traffic(doors, seed, errands, pause=0) as traffic:
             traffic.go_on(scale(250, 5000), seconds=300)
         effects = aftermath.check(database_url, traffic, outside, skip_leases=True)

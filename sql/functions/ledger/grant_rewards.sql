@@ -27,6 +27,12 @@ begin
                 );
             else
                 v_grant := checked_item(v_grant, c_plain || '{pending, memo, metadata, post_at, void_at}'::text[]);
+                -- One whom a rival has created since would be locked out of order.
+                perform refuse_unknown('unknown_user', 'user', text_field(v_grant, 'user')) where not exists (
+                    select from users u
+                    where u.user_ref = v_grant ->> 'user'
+                        and u.locked_at = now() and u.locked_by = pg_current_xact_id()
+                );
                 return next earnest.grant_reward(
                     text_field(v_grant, 'user'), text_field(v_grant, 'currency'), number_field(v_grant, 'amount'),
                     text_field(v_grant, 'idempotency_key'), boolean_field(v_grant, 'pending'),

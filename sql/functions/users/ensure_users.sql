@@ -28,8 +28,14 @@ begin
     loop
         perform create_users(array[p_user_ref], p_timezone)
         where not exists (select from users u where u.user_ref = p_user_ref);
-        perform lock_for_linking(p_user_ref, p_telegram_id) where p_telegram_id is not null;
-        exit when lock_users(array[p_user_ref]) is not null;
+        begin
+            perform lock_in_order(touched_by_linking(p_user_ref, p_telegram_id)) where p_telegram_id is not null;
+            exit when lock_users(array[p_user_ref]) is not null;
+            -- Erased during the wait. Whoever creates them again needs the lock that this has kept.
+            raise no_data_found;
+        exception when no_data_found then
+            continue;
+        end;
     end loop;
     return find_user(p_user_ref);
 end;

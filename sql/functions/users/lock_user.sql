@@ -89,8 +89,6 @@ create or replace function earnest_private.lock_holders(variadic p_ids bigint[])
 returns void
 language plpgsql
 as $$
-declare
-    v_next record;
 begin
     -- One lock has no order, so its caller is spared the subtransaction.
     if cardinality(p_ids) = 1 then
@@ -99,24 +97,37 @@ begin
         return;
     end if;
     begin
-        for v_next in
-            select u.id, u.user_ref
-            from (
-                select u.id, u.user_ref from users u
-                where u.id = any (p_ids) and (u.locked_at = now() and u.locked_by = pg_current_xact_id()) is not true
-                offset 0
-            ) u
-            order by u.user_ref, u.id
-        loop
-            update users u set locked_by = pg_current_xact_id(), locked_at = now()
-            where u.id = v_next.id and u.user_ref is not distinct from v_next.user_ref;
-            if not found then
-                raise no_data_found;
-            end if;
-        end loop;
+        perform lock_in_order(p_ids);
     exception when no_data_found then
         perform lock_holders(variadic p_ids);
     end;
+end;
+$$;
+
+-- Raises no_data_found if one is erased meanwhile. Catch that with no other subtransaction between: who waits for one
+-- that has committed goes on to wait for the whole transaction, whatever is rolled back later.
+create or replace function earnest_private.lock_in_order(p_ids bigint[])
+returns void
+language plpgsql
+as $$
+declare
+    v_next record;
+begin
+    for v_next in
+        select u.id, u.user_ref
+        from (
+            select u.id, u.user_ref from users u
+            where u.id = any (p_ids) and (u.locked_at = now() and u.locked_by = pg_current_xact_id()) is not true
+            offset 0
+        ) u
+        order by u.user_ref, u.id
+    loop
+        update users u set locked_by = pg_current_xact_id(), locked_at = now()
+        where u.id = v_next.id and u.user_ref is not distinct from v_next.user_ref;
+        if not found then
+            raise no_data_found;
+        end if;
+    end loop;
 end;
 $$;
 

@@ -43,9 +43,9 @@ as $$
     where u.id = p_to_id and u.suspended_at is null and f.id = p_from_id and f.suspended_at is not null;
 $$;
 
--- Everyone whom giving this user that account may change, at once, to keep the lock order.
-create or replace function earnest_private.lock_for_linking(p_user_ref text, p_telegram_id bigint)
-returns void
+-- Everyone whom giving this user that account may change. They are locked at once, to keep the lock order.
+create or replace function earnest_private.touched_by_linking(p_user_ref text, p_telegram_id bigint)
+returns bigint[]
 language plpgsql
 as $$
 declare
@@ -56,10 +56,11 @@ declare
     );
 begin
     if v_from_id <> v_to_id then
-        perform lock_holders(variadic with_successors(array(
+        return with_successors(array(
             select unnest(p.id || referrers_of(p.id, 3)) from unnest(past_of(v_from_id) || past_of(v_to_id)) p (id)
-        )));
+        ));
     end if;
+    return array[]::bigint[];
 end;
 $$;
 
