@@ -173,9 +173,9 @@ def test_fifty_transfers_each_way_leave_both_balances_as_they_were(db, connect):
         pytest.param(
             """select grant_rewards('[{"user": "bob", "currency": "pts", "amount": 1, "idempotency_key": "1"},
                                       {"user": "ann", "currency": "pts", "amount": 1, "idempotency_key": "2"}]')""",
-            "earnest.grant_rewards",
-            "lock_first_wallets(grants)",
-            "array_fill(null::wallet, array[2])",
+            "earnest_private.lock_in_order",
+            "order by u.user_ref",
+            "order by u.user_ref desc",
             id="batch",
         ),
         pytest.param(
@@ -246,7 +246,7 @@ def test_ten_racing_reversals_take_a_grant_back_once(db, connect, isolation):
 
 
 def remove_lock_of_undoing(db):
-    remove_guard(db, "earnest_private.lock_holders", "any (p_ids)", "any ('{}')")
+    remove_guard(db, "earnest_private.lock_in_order", "any (p_ids)", "any ('{}')")
 
 
 @pytest.mark.parametrize(

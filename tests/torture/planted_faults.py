@@ -91,7 +91,7 @@ def index(domain, name):
 
 FAULTS = [
     user_lock("ledger", "spend"),
-    edit("ledger", "lock_transaction", "its lock", "perform lock_holders(variadic ", "perform ("),
+    edit("ledger", "lock_transaction", "its lock", "perform lock_with_successors(", "perform ("),
     edit("ledger", "transfer", "the lock order", 'from_user < to_user collate "C"', "true"),
     index("ledger", "uq_ledger_transactions_reversal"),
     edit("ledger", "undoable_amount", "the limit on refunds", "p_amount > v_rest", "false"),

@@ -83,6 +83,25 @@ def test_a_batch_does_not_take_a_user_out_of_order_who_was_created_during_its_wa
     assert batch.result().error == "unknown_user"
 
 
+@pytest.mark.parametrize("guarded", [True, False], ids=["guarded", "unguarded"])
+def test_an_undo_locks_in_order_a_user_who_came_back_during_its_wait(db, connect, guarded):
+    db.execute("select create_currency('PTS', 0), upsert_user('ann')")
+    reward = value(db, "select id from grant_reward('ann', 'PTS', 9, 'start')")
+    db.execute("select erase_user('ann')")
+    if not guarded:
+        remove_guard(db, "earnest_private.lock_with_successors", "raise no_data_found", "null")
+    returning, undoing = begin(connect()), begin(connect())
+    undoing.execute("set local search_path = earnest_private")
+    returning.execute("select upsert_user('ann')")
+    with ThreadPoolExecutor(1) as thread:
+        locking = thread.submit(attempt, undoing, f"select earnest_private.lock_transaction('{reward}')")
+        undoing_waits = wait_until_blocked(undoing, returning, locking.done)
+        finish(returning, "select")
+    assert (undoing_waits, locking.result().error) == (True, None)
+    free = "select from earnest_private.users where user_ref = 'ann' for no key update skip locked"
+    assert db.execute(free).rowcount == (0 if guarded else 1)
+
+
 def behind_an_open_erasure(db, connect, first_call, second_call):
     """The first call stops at a row of cy's, and the second begins. Returns their errors."""
     erasure, early, late = begin(connect()), connect(), connect()

@@ -53,3 +53,20 @@ begin
     );
 end;
 $$;
+
+-- Starts again if one of them has come back during the wait, since that user is earlier in the lock order.
+create or replace function earnest_private.lock_with_successors(p_user_ids bigint[])
+returns void
+language plpgsql
+as $$
+declare
+    v_ids bigint[] := with_successors(p_user_ids);
+begin
+    perform lock_in_order(v_ids);
+    if not with_successors(p_user_ids) <@ v_ids then
+        raise no_data_found;
+    end if;
+exception when no_data_found then
+    perform lock_with_successors(p_user_ids);
+end;
+$$;

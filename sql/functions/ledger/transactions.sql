@@ -83,10 +83,10 @@ as $$
 declare
     v_transaction ledger_transactions := find_transaction(p_public_id);
 begin
-    perform lock_holders(variadic with_successors(array(
+    perform lock_with_successors(array(
         select a.user_id from wallet_accounts a
         where a.id = any (array[v_transaction.from_account_id, v_transaction.to_account_id])
-    )));
+    ));
     return find_transaction(p_public_id);
 end;
 $$;

@@ -111,7 +111,7 @@ create or replace function earnest_private.lock_with_referrers(p_user_id bigint)
 returns void
 language sql
 as $$
-    select lock_holders(variadic with_successors(past_of(p_user_id) || referrers_of(p_user_id, 3)));
+    select lock_with_successors(past_of(p_user_id) || referrers_of(p_user_id, 3));
 $$;
 
 -- The caller holds the referee and the referrer.
