@@ -85,3 +85,10 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
             assert anchor in {heading.lower().replace(" ", "-") for heading in headings}
+
+
+def test_each_guarantee_names_a_test_that_exists():
+    named = set(re.findall(r"`(test_\w+)`", (CHECKOUT / "docs/guarantees.md").read_text()))
+    code = "".join(path.read_text() for path in (CHECKOUT / "tests").rglob("test_*.py"))
+    assert named
+    assert named - set(re.findall(r"^def (test_\w+)", code, re.MULTILINE)) == set()
