@@ -48,8 +48,8 @@ def plan(majors, arguments):
     if arguments:
         return [(first, arguments)], [(major, arguments) for major in others]
     # Two runs keep two cores busy only if neither waits, so the tests that do are a third.
-    in_turn = [(first, ["-m", "waits or once"]), *((major, ["-m", "waits and not once"]) for major in others)]
-    return in_turn, [(major, ["-m", "not waits and not once"]) for major in majors]
+    meanwhile = [(first, ["-m", "not waits"]), *((major, ["-m", "not waits and not once"]) for major in others)]
+    return [(first, ["-m", "waits"])], meanwhile
 
 
 class Pytest(subprocess.Popen):

@@ -832,6 +832,7 @@ ODD_JSON = [
 ]
 
 
+@pytest.mark.once
 def test_no_odd_value_in_any_field_or_parameter_of_any_route_fails_the_server(api, db, openapi, user):
     good = GRANT | sample(user) | {"to_user": user, "decimals": 2, "combine_sources": "sum"}
     good |= {"url": NOWHERE, "at_time": "19:00", "version": 0, "user_ref": user}

@@ -12,7 +12,7 @@ from console import COOKIE, DOORS, PAGES, page_of
 from extensions import chromium
 from staff import PASSWORD, code
 
-pytestmark = pytest.mark.once
+pytestmark = pytest.mark.waits
 
 SCRIPT = "<script>alert(1)</script>"
 

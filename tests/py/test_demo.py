@@ -17,7 +17,7 @@ from earnest.cluster import Cluster
 from foreground import eventually, free_port
 from servers import kill, scratch_directory
 
-pytestmark = pytest.mark.once
+pytestmark = pytest.mark.waits
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 

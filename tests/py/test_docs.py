@@ -45,6 +45,7 @@ def trimmed(text):
     return "\n".join(line.rstrip() for line in text.strip("\n").splitlines())
 
 
+@pytest.mark.waits
 @pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.name)
 def test_the_examples_print_what_the_page_shows(page, server, tmp_path):
     for name in ("run", "earnest"):

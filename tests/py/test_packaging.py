@@ -12,7 +12,7 @@ from packaging.utils import canonicalize_name
 
 from foreground import Up
 
-pytestmark = pytest.mark.once
+pytestmark = pytest.mark.waits
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 PYPROJECT = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())

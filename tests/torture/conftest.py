@@ -2,6 +2,7 @@
 
 import os
 import secrets
+from pathlib import Path
 
 import pytest
 
@@ -13,8 +14,11 @@ _findings = []
 pytest.register_assert_rewrite("aftermath")
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
+        if item.path.is_relative_to(Path(__file__).parent) and item.get_closest_marker("once"):
+            item.add_marker(pytest.mark.waits)
         if FULL:
             item.add_marker(pytest.mark.timeout(3600))
         elif item.get_closest_marker("full"):
