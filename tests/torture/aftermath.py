@@ -21,10 +21,11 @@ _KINDS = {
 }
 _FAIR_REFUSALS = {"insufficient_funds", "unknown_user", "self_transfer", "no_telegram_id", "unknown_referral_code"}
 _FAIR_REFUSALS |= {"wrong_withdrawal_status", "box_cooling_down"}
+# The commissions of a referral that is held are due at infinity: they wait for its review.
 _UNFINISHED = """
     select lane || ' ' || status from earnest.outbox where status in ('pending', 'sending')
     union all select 'withdrawal ' || status from earnest.withdrawals where finished_at is null
-    union all select 'queue ' || queue from earnest.queues where due + scheduled > 0
+    union all select 'queue ' || queue from earnest_private.queue_rows where available_at < 'infinity'
     union all select 'referral' from earnest.referrals where status = 'pending' and referee is not null
 """
 

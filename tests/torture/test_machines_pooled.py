@@ -30,7 +30,8 @@ def test_nothing_acknowledged_is_lost_when_a_standby_takes_over(monkeypatch, poo
 
 @pytest.mark.full
 def test_a_standby_that_is_not_synchronous_loses_acknowledged_writes(monkeypatch, seed):
-    with pytest.raises(AssertionError, match="acknowledged and lost"):
+    # A lost box opening shows as the second, since the next opening gets its id.
+    with pytest.raises(AssertionError, match=r"acknowledged and lost|two writes were given one answer"):
         fail_over(monkeypatch, seed, 150, pooled=False, synchronous=False)
 
 
