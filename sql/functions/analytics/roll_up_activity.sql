@@ -84,16 +84,13 @@ begin
     on conflict (date) do update set active_users = d.active_users + excluded.active_users;
 
     -- A day before p_from may be new here, if the attempt was imported or no worker ran.
-    with new as (
-        insert into analytics_user_days (user_id, date)
-        select distinct a.user_id, (a.started_at at time zone p_zone)::date
-        from task_attempts a where a.id >= p_first_attempt_id
-        on conflict do nothing
-        returning date
-    )
-    insert into analytics_days as d (date, active_users)
-    select n.date, count(*) from new n group by n.date
-    on conflict (date) do update set active_users = d.active_users + excluded.active_users;
+    perform add_active_days(array(
+        select row(d.user_id, d.date, null)::analytics_user_days
+        from (
+            select distinct a.user_id, (a.started_at at time zone p_zone)::date
+            from task_attempts a where a.id >= p_first_attempt_id
+        ) d (user_id, date)
+    ));
 end;
 $$;
 

@@ -88,16 +88,25 @@ begin
     set postings = r.postings + excluded.postings, balance_change = r.balance_change + excluded.balance_change,
         held_change = r.held_change + excluded.held_change;
 
-    with new as (
-        insert into analytics_user_days (user_id, date)
-        select (select a.user_id from wallet_accounts a where a.id = d.account_id), d.date
+    perform add_active_days(array(
+        select row(
+            (select a.user_id from wallet_accounts a where a.id = d.account_id), d.date, null
+        )::analytics_user_days
         from (
             select distinct p.active_account_id, (p.created_at at time zone v_zone)::date
             from unnest(p_postings) p where p.active_account_id is not null
         ) d (account_id, date)
-        on conflict do nothing
-        returning date
-    )
+    ));
+end;
+$$;
+
+-- Counts each user who is new to that day. The caller holds analytics_progress.
+create or replace function earnest_private.add_active_days(p_days earnest_private.analytics_user_days[])
+returns void
+language plpgsql
+as $$
+begin
+    with new as (insert into analytics_user_days select * from unnest(p_days) on conflict do nothing returning date)
     insert into analytics_days as d (date, active_users)
     select n.date, count(*) from new n group by n.date
     on conflict (date) do update set active_users = d.active_users + excluded.active_users;
