@@ -11,7 +11,6 @@ from statistics import median
 from typing import Any
 
 import click
-from psycopg.conninfo import conninfo_to_dict
 
 from bench import history
 from bench.over_http import serving
@@ -22,7 +21,7 @@ from earnest_api.console.rendering import environment
 from earnest_api.console.visit import link
 
 _FEW = 100_000
-_TARGET = 2
+_TARGET = 1.5
 _WARMING_LOADS = 10
 _LOADS_PER_ROUND = 5
 
@@ -63,26 +62,13 @@ def _paths(url: str) -> list[str]:
         "task": [{}, {"task": "walk"}],
         "template": [{"template": "start"}],
         "transaction": [{"id": execute(url, "select id from earnest.find_transactions(reason => 'walk')")}],
-        "user": [{"user": "user-1"}],
+        "user": [{"user": "user-1"}, {"user": "heavy-1"}],
         "users": [{}, {"q": "user-1"}, {"q": "player"}],
         "withdrawal": [{"id": execute(url, "select id from earnest.review_queue()")}],
         "withdrawals": [{}, {"status": "paid"}],
     }
     pages = [name.removesuffix(".html") for name in environment().list_templates() if not name.startswith("_")]
     return [link(page, **query) for page in pages for query in queries.get(page, [{}])]
-
-
-@contextmanager
-def _programme(stage: Stage, original: str, entries: int) -> Iterator[str]:
-    began = time.monotonic()
-    copies = max(1, round(entries / history.count_entries(original)))
-    with stage.database(str(conninfo_to_dict(original)["dbname"])) as url:
-        history.multiply(url, copies)
-        execute(url, "select earnest.create_leaderboard('earners', currency => 'PTS', period => 'weekly')")
-        execute(url, "vacuum analyze")
-        execute(url, "checkpoint")
-        click.echo(f"  {history.count_entries(url):,} entries, in {time.monotonic() - began:.0f} s", err=True)
-        yield url
 
 
 @contextmanager
@@ -93,25 +79,21 @@ def _signed_in(url: str) -> Iterator[_Browser]:
         yield browser
 
 
-def _time_page(path: str, browsers: list[_Browser], loads: int) -> list[float]:
+def _time_page(paths: tuple[str, ...], browsers: list[_Browser], loads: int) -> list[float]:
     """Each side's median. They take turns, so that a slow moment of the machine falls on both."""
-    turns = [[browser.milliseconds(path) for browser in browsers] for _ in range(_WARMING_LOADS + loads)]
+    turns = [list(map(_Browser.milliseconds, browsers, paths)) for _ in range(_WARMING_LOADS + loads)]
     return [median(times) for times in zip(*turns[_WARMING_LOADS:], strict=True)]
 
 
 def console(stage: Stage) -> Iterator[Result]:
     with ExitStack() as stack:
-        original = stack.enter_context(stage.database())
-        history.live_through(original)
-        short = stack.enter_context(_programme(stage, original, _FEW))
-        if problem := execute(short, "select p::text from earnest.reconcile() p"):
-            raise EarnestError(f"The copied history does not reconcile: {problem}")
-        long = stack.enter_context(_programme(stage, original, stage.entries))
+        short, long = (stack.enter_context(history.programme(stage, n)) for n in (_FEW, stage.entries))
         browsers = [stack.enter_context(_signed_in(url)) for url in (short, long)]
 
         results, (small, large) = [], map(history.count_entries, (short, long))
-        for path in _paths(original):
-            few, many = _time_page(path, browsers, stage.rounds * _LOADS_PER_ROUND)
+        for paths in zip(_paths(short), _paths(long), strict=True):
+            path = paths[1]
+            few, many = _time_page(paths, browsers, stage.rounds * _LOADS_PER_ROUND)
             click.echo(f"  {path}: {many:.2f} ms against {few:.2f}, {many / few:.2f}x", err=True)
             work = f"the console at {large:,} entries, at worst: {path}"
             results.append(Result(work, many, f"at {small:,}", few, " ms", _TARGET, lower_is_better=True))
