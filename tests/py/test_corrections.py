@@ -98,8 +98,8 @@ def test_a_debit_that_is_approved_during_a_spend_does_not_overdraw(connect, db, 
 
 def test_without_the_locks_a_correction_would_be_both_posted_and_rejected(connect, db, dba):
     asked = ask(dba)
-    remove_guard(db, "earnest_private.take_correction", "lock_holders(c.user_id)")
-    remove_guard(db, "earnest_private.take_correction", " for update")
+    remove_guard(db, "earnest_private.lock_correction_for_review", "lock_holders(c.user_id)")
+    remove_guard(db, "earnest_private.lock_correction_for_review", " for update")
     _, late = overlap(connect, review("approve", asked), review("reject", asked))
     assert (late.rows[0].status, balance(db)) == ("rejected", 11)
 

@@ -280,7 +280,7 @@ def test_a_period_does_not_settle_again_though_its_schedule_is_set_back(db):
 
 
 def test_without_the_lock_the_constraint_refuses_a_second_generation_of_one_number(db, connect):
-    remove_guard(db, "earnest.refresh_leaderboard", "lock_board", "find_board")
+    remove_guard(db, "earnest.refresh_leaderboard", "lock_leaderboard", "find_leaderboard")
     build = "select earnest.refresh_leaderboard('day')"
     assert "uq_leaderboard_snapshots_generation" in overlap(connect, build, build)[1].message
 

@@ -116,7 +116,7 @@ def test_an_event_that_arrives_twice_at_once_counts_once(db, connect, isolation)
         assert second.rows == first.rows if isolation == READ_COMMITTED else second.error == LOST
     assert (state(db), value(db, "select count(*) from earnest.payout_events")) == ("paid paid", 2)
 
-    remove_guard(db, "earnest_private.store_event", "on conflict (provider, event_id) do nothing")
+    remove_guard(db, "earnest_private.store_report", "on conflict (provider, event_id) do nothing")
     _, second = overlap(connect, *[stray.replace("stray", "other")] * 2, isolation)
     assert "uq_payout_provider_events_event" in second.message
 

@@ -120,7 +120,7 @@ def test_without_the_locks_only_the_indexes_would_stop_a_second_approval(connect
 def test_without_the_locks_and_the_history_only_the_index_would_stop_a_second_bonus(connect, db):
     hold(db)
     remove_guard(db, "earnest.approve_referral", BOTH_SIDES)
-    remove_guard(db, "earnest_private.move_referral", "perform note_status(p_referral, p_status, p_reason);")
+    remove_guard(db, "earnest_private.move_referral", "perform note_referral_status(p_referral, p_status, p_reason);")
     assert_stopped_by("uq_referral_rewards_event", overlap(connect, APPROVE, APPROVE)[1])
 
 

@@ -344,7 +344,7 @@ def test_without_the_users_lock_only_an_index_stops_a_rival(
 
 @pytest.mark.parametrize("indexed", [True, False])
 def test_without_their_locks_only_an_index_stops_a_second_reviewer(connect, db, reviews, indexed):
-    remove_guard(db, "earnest_private.take_for_review", "perform lock_holders(", "perform (")
+    remove_guard(db, "earnest_private.lock_proof_for_review", "perform lock_holders(", "perform (")
     # The second reviewer waits for the attempt's row, and then goes on as if it were still active.
     remove_guard(db, "earnest.approve_proof", "v_attempt.state = 'active' and")
     remove_guard(db, "earnest.approve_proof", "v_attempt.claim_key_digest", "null")

@@ -112,7 +112,7 @@ FAULTS = [
     index("withdrawals", "uq_withdrawal_requests_quote"),
     edit("payouts", "claim_payout", "the user's lock", "continue when not try_lock_holders(w.user_id);"),
     edit("payouts", "mark_payout", "the check for a call under way", "m.locked_until > clock()", "false"),
-    edit("corrections", "take_correction", "the user's lock", "lock_holders(c.user_id)"),
+    edit("corrections", "lock_correction_for_review", "the user's lock", "lock_holders(c.user_id)"),
     edit("corrections", "approve_correction", "a second person", "requested_by = acting_person()", "id is null"),
     edit("leaderboards", "settle_period", "the winners' locks", "perform lock_holders(variadic v_winners);"),
     index("leaderboards", "uq_leaderboard_snapshots_final"),

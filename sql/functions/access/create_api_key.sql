@@ -15,7 +15,7 @@ begin
         perform fail('missing_argument', 'a scope');
     end if;
     insert into api_keys (name, key_digest, scopes, created_at)
-    values (checked_name('name', name), sha256(convert_to(v_key, 'UTF8')), v_scopes, clock());
+    values (checked_name('name', name), hash_token(v_key), v_scopes, clock());
     return v_key;
 exception when unique_violation then
     return fail('api_key_exists', name);

@@ -34,10 +34,3 @@ end;
 $$;
 
 comment on function earnest.remove_key is 'revoke_api_key, for an admin who has signed in.';
-
-create or replace function earnest_private.require_admin()
-returns text
-language sql
-as $$
-    select fail('operator_required') where (signed_in(own_sign_in())).role is distinct from 'admin';
-$$;

@@ -42,23 +42,6 @@ as $$
     );
 $$;
 
--- The caller has locked the case.
-create or replace function earnest_private.require_version(
-    p_kind text,
-    p_id uuid,
-    p_status text,
-    p_version integer,
-    p_seen integer
-)
-returns text
-language sql
-as $$
-    select case
-        when p_seen is null then fail('missing_argument', 'version')
-        when p_seen <> p_version then fail('stale_version', p_kind, p_id::text, p_status, p_version::text, p_seen::text)
-    end;
-$$;
-
 create or replace trigger append_only
 before update or delete or truncate on earnest_private.audit_log
 for each statement execute function earnest_private.refuse_rewrite();

@@ -163,3 +163,10 @@ as $$
         else p_text
     end;
 $$;
+
+create or replace function earnest_private.is_telegram_id(p_id jsonb)
+returns boolean
+language sql immutable
+as $$
+    select jsonb_typeof(p_id) = 'number' and p_id::text collate "C" ~ '^[1-9]\d{0,14}$|^[1-8]\d{15}$';
+$$;

@@ -18,3 +18,20 @@ begin
     return jsonb_populate_record(p_row, v_changes);
 end;
 $$;
+
+-- The caller has locked the case.
+create or replace function earnest_private.require_version(
+    p_kind text,
+    p_id uuid,
+    p_status text,
+    p_version integer,
+    p_seen integer
+)
+returns text
+language sql
+as $$
+    select case
+        when p_seen is null then fail('missing_argument', 'version')
+        when p_seen <> p_version then fail('stale_version', p_kind, p_id::text, p_status, p_version::text, p_seen::text)
+    end;
+$$;

@@ -3,7 +3,7 @@ returns earnest.corrections
 language plpgsql security definer set search_path = earnest_private, pg_temp
 as $$
 declare
-    v_correction wallet_corrections := take_correction(id, version);
+    v_correction wallet_corrections := lock_correction_for_review(id, version);
     v_user users := (select u from users u where u.id = v_correction.user_id);
     v_wallet wallet := open_wallet(v_user, v_correction.currency);
     v_funding wallet := system_wallet(v_wallet, 'funding');
@@ -33,13 +33,13 @@ returns earnest.corrections
 language plpgsql security definer set search_path = earnest_private, pg_temp
 as $$
 begin
-    return close_correction(take_correction(id, version), 'rejected', note, null);
+    return close_correction(lock_correction_for_review(id, version), 'rejected', note, null);
 end;
 $$;
 
 comment on function earnest.reject_correction is 'Closes a correction without posting it. Whoever asked for it may.';
 
-create or replace function earnest_private.take_correction(p_public_id uuid, p_version integer)
+create or replace function earnest_private.lock_correction_for_review(p_public_id uuid, p_version integer)
 returns earnest_private.wallet_corrections
 language plpgsql
 as $$

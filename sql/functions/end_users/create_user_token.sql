@@ -12,7 +12,7 @@ declare
 begin
     token := 'earnest_user_' || random_secret();
     expires_at := clock() + v_seconds * interval '1 second';
-    insert into user_tokens values (sha256(convert_to(token, 'UTF8')), v_user.id, create_user_token.expires_at);
+    insert into user_tokens values (hash_token(token), v_user.id, create_user_token.expires_at);
 end;
 $$;
 

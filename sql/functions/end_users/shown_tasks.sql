@@ -17,26 +17,12 @@ $$;
 comment on function earnest.shown_tasks is
     'user_tasks for the user''s own eyes: without the tasks that the back end verifies, not even in waits_for.';
 
-create or replace function earnest_private.is_shown_to_users(p_task earnest_private.tasks)
-returns boolean
-language sql immutable
-as $$
-    select p_task.verified_by <> 'back_end';
-$$;
-
 -- A task that users are not shown does not exist for them.
 create or replace function earnest_private.shown_task(p_name text)
 returns text
 language sql
 as $$
     select case when is_shown_to_users(find_task(p_name)) then p_name else fail('unknown_task', p_name) end;
-$$;
-
-create or replace function earnest_private.only_shown(p_names text[])
-returns text[]
-language sql stable
-as $$
-    select array(select t.name::text from tasks t where t.name = any (p_names) and is_shown_to_users(t) order by t.id);
 $$;
 
 -- In place of a task_locked that may name a task which users are not shown.

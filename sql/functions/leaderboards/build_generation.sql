@@ -3,8 +3,8 @@ returns earnest.leaderboards
 language plpgsql security definer set search_path = earnest_private, pg_temp
 as $$
 begin
-    perform refresh_board(lock_board(board), reporting_zone());
-    return describe_board(board);
+    perform refresh_board(lock_leaderboard(board), reporting_zone());
+    return describe_leaderboard(board);
 end;
 $$;
 

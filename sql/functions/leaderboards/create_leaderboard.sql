@@ -37,7 +37,7 @@ begin
     v.refresh_every := coalesce(refresh_every, '1 minute');
     v.settles_after := coalesce(settles_after, '0');
     v.hidden := hidden is true;
-    v := checked_board(v);
+    v := checked_leaderboard(v);
     v.id := nextval('leaderboards_id_seq')::integer;
     v.created_at := clock();
 
@@ -48,13 +48,13 @@ begin
         values (v.id, v.created_at, current_period(v, v_zone));
         perform refresh_board(v, v_zone);
     else
-        v_old := find_board(board);
+        v_old := find_leaderboard(board);
         perform fail('leaderboard_archived', board) where v_old.archived_at is not null;
         v.id := v_old.id;
         v.created_at := v_old.created_at;
         perform fail('leaderboard_exists', board) where v is distinct from v_old;
     end if;
-    return describe_board(board);
+    return describe_leaderboard(board);
 end;
 $$;
 
@@ -76,7 +76,7 @@ returns earnest.leaderboards
 language plpgsql security definer set search_path = earnest_private, pg_temp
 as $$
 declare
-    v leaderboards := checked_board(edited(lock_board(board), jsonb_build_object(
+    v leaderboards := checked_leaderboard(edited(lock_leaderboard(board), jsonb_build_object(
         'prizes', prizes, 'prize_currency', prize_currency, 'refresh_every', refresh_every,
         'settles_after', settles_after, 'hidden', hidden
     ), clear, '{prizes}'));
@@ -86,14 +86,14 @@ begin
         = (v.prizes, v.prize_currency, v.refresh_every, v.settles_after, v.hidden)
     where b.id = v.id;
     update leaderboard_schedules s set builds_at = clock() where s.board_id = v.id;
-    return describe_board(board);
+    return describe_leaderboard(board);
 end;
 $$;
 
 comment on function earnest.update_leaderboard is
     'Changes what the call gives. New prizes apply to every period that has not settled.';
 
-create or replace function earnest_private.checked_board(p_board earnest_private.leaderboards)
+create or replace function earnest_private.checked_leaderboard(p_board earnest_private.leaderboards)
 returns earnest_private.leaderboards
 language plpgsql
 as $$

@@ -8,7 +8,7 @@ returns setof earnest.ranking
 language plpgsql stable security definer set search_path = earnest_private, pg_temp
 as $$
 declare
-    v_board leaderboards := find_board(board);
+    v_board leaderboards := find_leaderboard(board);
     v_after bigint := checked_range('cursor', coalesce(cursor, 0), 0, 2000000000);
 begin
     return query
@@ -36,7 +36,7 @@ language plpgsql stable security definer set search_path = earnest_private, pg_t
 as $$
 declare
     v_user users := find_user(user_ref);
-    v_board leaderboards := find_board(board);
+    v_board leaderboards := find_leaderboard(board);
     v_snapshot leaderboard_snapshots := generation_on(v_board, on_date);
 begin
     select r.rank, r.score, r.prize into rank, score, prize
@@ -59,7 +59,7 @@ language plpgsql stable security definer set search_path = earnest_private, pg_t
 as $$
 declare
     v_user users := find_user(user_ref);
-    v_board leaderboards := find_board(board);
+    v_board leaderboards := find_leaderboard(board);
     v_size integer := checked_range('size', coalesce(size, 5), 1, 1000)::integer;
     v_snapshot leaderboard_snapshots := generation_on(v_board, on_date);
     v_rank integer := rank_of(v_snapshot, v_user);

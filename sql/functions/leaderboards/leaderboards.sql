@@ -25,7 +25,7 @@ join earnest_private.ledger_transactions t on t.public_id = p.transaction_public
 
 comment on view earnest.leaderboard_prizes is 'Every prize that a closed period has paid.';
 
-create or replace function earnest_private.find_board(p_name text)
+create or replace function earnest_private.find_leaderboard(p_name text)
 returns earnest_private.leaderboards
 language plpgsql stable
 as $$
@@ -41,22 +41,22 @@ end;
 $$;
 
 -- A real update, so that a REPEATABLE READ caller cannot build from before a rival's generation.
-create or replace function earnest_private.lock_board(p_name text)
+create or replace function earnest_private.lock_leaderboard(p_name text)
 returns earnest_private.leaderboards
 language plpgsql
 as $$
 declare
-    v_board leaderboards := find_board(p_name);
+    v_board leaderboards := find_leaderboard(p_name);
 begin
     update leaderboard_schedules s set builds_at = s.builds_at where s.board_id = v_board.id;
     if not found then
         perform fail('leaderboard_archived', p_name);
     end if;
-    return find_board(p_name);
+    return find_leaderboard(p_name);
 end;
 $$;
 
-create or replace function earnest_private.describe_board(p_name text)
+create or replace function earnest_private.describe_leaderboard(p_name text)
 returns earnest.leaderboards
 language sql stable
 as $$
@@ -68,11 +68,11 @@ returns earnest.leaderboards
 language plpgsql security definer set search_path = earnest_private, pg_temp
 as $$
 declare
-    v_board leaderboards := find_board(board);
+    v_board leaderboards := find_leaderboard(board);
 begin
     delete from leaderboard_schedules s where s.board_id = v_board.id;
     update leaderboards b set archived_at = clock() where b.id = v_board.id and b.archived_at is null;
-    return describe_board(board);
+    return describe_leaderboard(board);
 end;
 $$;
 

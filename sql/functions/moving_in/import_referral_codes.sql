@@ -15,7 +15,7 @@ comment on function earnest.import_referral_codes is
     'Moves in up to 10,000 referral codes that users have already shared, all or none: {user, code}. A code keeps its '
     'spelling, and one that has since been rotated stays retired.';
 
-create or replace function earnest_private.import_code(p_item jsonb)
+create or replace function earnest_private.import_referral_code(p_item jsonb)
 returns text
 language plpgsql
 as $$

@@ -20,7 +20,7 @@ begin
             v_outcomes := array_append(v_outcomes, case p_kind
                 when 'users' then import_user(v_item, v_timezone)
                 when 'balances' then import_balance(v_item)
-                when 'codes' then import_code(v_item)
+                when 'codes' then import_referral_code(v_item)
                 when 'referrals' then import_referral(v_item, v_timezone)
                 when 'streaks' then import_streak(v_item, v_timezone)
             end);

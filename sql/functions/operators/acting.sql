@@ -52,3 +52,10 @@ begin
     return 'login ' || session_user;
 end;
 $$;
+
+create or replace function earnest_private.require_admin()
+returns text
+language sql
+as $$
+    select fail('operator_required') where (signed_in(own_sign_in())).role is distinct from 'admin';
+$$;

@@ -13,7 +13,7 @@ declare
 begin
     enrollment := 'earnest_enrollment_' || random_secret();
     update operator_invitations i
-    set invitation_digest = null, enrollment_digest = sha256(convert_to(enrollment, 'UTF8')),
+    set invitation_digest = null, enrollment_digest = hash_token(enrollment),
         expires_at = v_now + interval '30 minutes'
     where i.invitation_digest = accept_invitation.invitation_digest and i.expires_at > v_now
     returning (select o.name from operators o where o.id = i.operator_id), i.expires_at into operator, expires_at;

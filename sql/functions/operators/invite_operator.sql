@@ -9,7 +9,7 @@ language plpgsql security definer set search_path = earnest_private, pg_temp
 as $$
 declare
     v_inviter text := acting_person();
-    v_name text := operator_name(operator);
+    v_name text := checked_operator_name(operator);
     v_seconds float8 := checked_range(
         'lasts, in seconds,', extract(epoch from checked_duration('lasts', coalesce(lasts, '72 hours')))::bigint,
         1, 30 * 86400
@@ -38,7 +38,7 @@ begin
     delete from operator_sign_ins s where s.operator_id = v_id;
     delete from operator_invitations i where i.operator_id = v_id;
     insert into operator_invitations (operator_id, invited_by, invitation_digest, expires_at)
-    values (v_id, v_inviter, sha256(convert_to(invitation, 'UTF8')), invite_operator.expires_at);
+    values (v_id, v_inviter, hash_token(invitation), invite_operator.expires_at);
     perform audit('operator.invited', v_name, null, null, jsonb_build_object(
         'role', role, 'expires_at', rfc3339(expires_at)
     ));

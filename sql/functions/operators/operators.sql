@@ -26,7 +26,7 @@ values
 
 comment on view earnest.operator_roles is 'The scopes of each role. Unlike a key''s, "admin" includes no other.';
 
-create or replace function earnest_private.operator_name(p_name text)
+create or replace function earnest_private.checked_operator_name(p_name text)
 returns text
 language sql
 as $$
@@ -45,7 +45,7 @@ returns earnest_private.operators
 language plpgsql
 as $$
 declare
-    v_name text := operator_name(p_name);
+    v_name text := checked_operator_name(p_name);
     v_operator operators;
 begin
     select * into v_operator from operators o where o.name = v_name for no key update;

@@ -8,7 +8,7 @@ create or replace function earnest.begin_sign_in(
 language plpgsql security definer set search_path = earnest_private, pg_temp
 as $$
 declare
-    v_name text := operator_name(operator);
+    v_name text := checked_operator_name(operator);
     v_count sign_in_tries;
 begin
     read_at := clock();
@@ -43,7 +43,7 @@ create or replace function earnest.finish_sign_in(
 language plpgsql security definer set search_path = earnest_private, pg_temp
 as $$
 declare
-    v_name text := operator_name(name);
+    v_name text := checked_operator_name(name);
     v_id integer;
 begin
     update operators o set last_totp_step = totp_step
@@ -56,7 +56,7 @@ begin
 
     token := 'earnest_operator_' || random_secret();
     expires_at := clock() + interval '12 hours';
-    insert into operator_sign_ins values (sha256(convert_to(token, 'UTF8')), v_id, finish_sign_in.expires_at);
+    insert into operator_sign_ins values (hash_token(token), v_id, finish_sign_in.expires_at);
     delete from sign_in_tries t where t.name_digest = digest('operator', v_name);
     perform set_config('earnest.operator', v_name, true);
     perform audit('operator.signed_in', v_name, null, null, null);

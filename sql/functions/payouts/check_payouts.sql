@@ -12,11 +12,7 @@ declare
     v_event payout_provider_events;
     v_hint text;
 begin
-    perform require_batch('payouts', payouts);
-    perform lock_holders(variadic array(
-        select w.user_id from jsonb_array_elements(payouts) p
-        join withdrawal_requests w on w.public_id = as_uuid(p ->> 'id')
-    ));
+    perform lock_named_withdrawals('payouts', payouts);
     for v_item, v_place in select * from jsonb_array_elements(payouts) with ordinality loop
         v_item := checked_item(v_item, '{event_id, id, reference, asset, amount, telegram_id}');
         perform uuid_field(v_item, 'id') where v_item ->> 'event_id' is null;

@@ -1,37 +1,5 @@
 -- A payout by a provider that has an API is one message of the outbox. Its attempts are the calls and the look-ups.
 
-create or replace function earnest_private.queue_payout(w earnest_private.withdrawal_requests)
-returns void
-language plpgsql
-as $$
-begin
-    perform enqueue('payout:' || w.provider, w.public_id::text, w.user_id, '{}', p_subject_id => w.id)
-    where w.provider <> 'manual';
-end;
-$$;
-
-create or replace function earnest_private.payout_message_id(w earnest_private.withdrawal_requests)
-returns uuid
-language sql stable
-as $$
-    select message_id('payout:' || w.provider, w.public_id::text);
-$$;
-
--- Taking the token away silences a call that is under way, unless it reports an outcome. Its lease stays, so that
--- mark_payout() still waits for it.
-create or replace function earnest_private.stop_calling(w earnest_private.withdrawal_requests, p_reason text)
-returns void
-language plpgsql
-as $$
-declare
-    v_id uuid := payout_message_id(w);
-begin
-    update outbox_messages m
-    set status = 'dropped', drop_reason = p_reason, finished_at = clock(), attempt_token = null
-    where m.public_id = v_id and m.status not in ('delivered', 'dropped');
-end;
-$$;
-
 create or replace function earnest.claim_payout(provider text, token uuid, account text default null)
 returns table (
     id uuid, look_up boolean, user_ref text, currency text, amount numeric, fee numeric, asset text,

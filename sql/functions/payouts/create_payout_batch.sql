@@ -51,7 +51,7 @@ begin
     perform audit('payout_batch.created', v_number::text, null, null, jsonb_build_object(
         'currency', v_code, 'amount', v_total::text
     ));
-    return describe_batch(v_number);
+    return find_payout_batch(v_number);
 end;
 $$;
 

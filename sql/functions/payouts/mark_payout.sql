@@ -11,7 +11,7 @@ as $$
 declare
     v_reference text := checked_optional_name('reference', reference);
     v_reason text := checked_optional_name('reason', reason);
-    w withdrawal_requests := take_withdrawal(id, version, '{paying}');
+    w withdrawal_requests := lock_withdrawal_for_review(id, version, '{paying}');
     v_message_id uuid := payout_message_id(w);
 begin
     if paid is null then

@@ -9,34 +9,6 @@ comment on view earnest.payout_events is
     'Each time that a provider said a payout was paid or not; paid is null where it was out of funds. One that '
     'contradicts the ledger says how, and waits for resolve_contradiction.';
 
-create or replace function earnest.record_payout_report(
-    provider text,
-    report jsonb,
-    out id uuid,
-    out status text,
-    out error text
-)
-language plpgsql security definer set search_path = earnest_private, pg_temp
-as $$
-declare
-    v_provider text := checked_provider(provider);
-    v_event payout_provider_events;
-begin
-    id := uuid_field(report, 'id');
-    if checked_choice('status', text_field(report, 'status'), 'paid', 'not_paid', 'out_of_funds') = 'out_of_funds' then
-        perform take_shortfall(v_provider, report);
-    else
-        v_event := take_report(v_provider, report, p_audit => true);
-        error := case when v_event.contradiction is not null then refusal('payout_contradicted') end;
-    end if;
-    status := (select w.status::text from withdrawal_requests w where w.public_id = record_payout_report.id);
-end;
-$$;
-
-comment on function earnest.record_payout_report is
-    'For the payer''s callback: {event_id, id, status, reference, reason, asset, amount}, whose status is "paid", '
-    '"not_paid" or "out_of_funds". An event counts once. One that contradicts the ledger is kept, and named in error.';
-
 -- The one way that a provider's word reaches the ledger, whether as an answer, a callback or a check.
 -- Only an answer is not audited: the others can be given by hand.
 create or replace function earnest_private.take_report(p_provider text, p_report jsonb, p_audit boolean)
@@ -57,14 +29,14 @@ begin
     v.user_id := coalesce(w.user_id, (select u.id from users u where u.telegram_id = v_telegram_id));
     v.contradiction := contradiction_of(v, w, v_telegram_id);
 
-    v_first := store_event(v);
+    v_first := store_report(v);
     v_reuse := contradiction_of_repeat(v_first, v, w);
     if v_reuse is not null then
         v.event_id := v.event_id || ' again ' || digest(
             'payout event', row(v.withdrawal_public_id, v.paid, upper(v.asset), trim_scale(v.amount), v.reference)::text
         );
         v.contradiction := v_reuse;
-        v_first := store_event(v);
+        v_first := store_report(v);
     end if;
     if v_first.id is not null then
         return v_first;
@@ -83,36 +55,6 @@ begin
     )
     where p_audit and v.contradiction is null and w.finished_at is null;
     return v;
-end;
-$$;
-
--- A payer took an order, and has since found that it lacks the funds. It gets the order again once it is resumed.
-create or replace function earnest_private.take_shortfall(p_provider text, p_report jsonb)
-returns void
-language plpgsql
-as $$
-declare
-    v payout_provider_events := read_report(p_provider, p_report || '{"status": "not_paid"}');
-    w withdrawal_requests := (select r from withdrawal_requests r where r.public_id = v.withdrawal_public_id);
-    v_message_id uuid := payout_message_id(w);
-begin
-    if w.id is not null then
-        w := lock_withdrawal(w.public_id);
-    end if;
-    v.user_id := w.user_id;
-    v.paid := null;
-    v.event_id := 'out of funds ' || coalesce(p_report ->> 'event_id', gen_random_uuid()::text);
-    if (store_event(v)).id is not null then
-        return;
-    end if;
-
-    perform pause_provider(p_provider, 'it is out of funds');
-    -- Without its token, a call that is under way cannot end the message with an "accepted" that this has overtaken.
-    update outbox_messages m
-    set status = 'pending', failures = 0, available_at = clock(), finished_at = null, attempt_token = null
-    where m.public_id = v_message_id and m.status <> 'dropped' and w.status = 'paying' and w.provider = p_provider;
-    -- The payer may have kept the order, so a repeat that is turned away must not free it for a refund.
-    perform mark_unknown(w) where found;
 end;
 $$;
 
@@ -141,7 +83,7 @@ end;
 $$;
 
 -- Returns the event that already has this one's id, if any does.
-create or replace function earnest_private.store_event(v earnest_private.payout_provider_events)
+create or replace function earnest_private.store_report(v earnest_private.payout_provider_events)
 returns earnest_private.payout_provider_events
 language plpgsql
 as $$

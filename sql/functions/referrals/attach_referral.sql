@@ -4,7 +4,7 @@ language plpgsql security definer set search_path = earnest_private, pg_temp
 as $$
 declare
     v_user users := lock_user(user_ref);
-    v_code referral_codes := find_code(checked_name('code', code));
+    v_code referral_codes := matching_code(checked_name('code', code));
     v_referral referrals := referral_of(v_user.id);
 begin
     if v_referral.referrer_id = v_code.user_id then
@@ -20,7 +20,7 @@ begin
     perform require_no_cycle(v_user, v_code.user_id);
     if v_user.suspended_at is not null then
         perform fail('user_suspended', user_ref);
-    elsif not is_new(v_user) then
+    elsif not is_new_user(v_user) then
         perform fail('user_not_new', user_ref);
     end if;
 
@@ -34,7 +34,7 @@ $$;
 comment on function earnest.attach_referral is
     'Makes the owner of a code the referrer of a new user, for good. Repeating the call changes nothing.';
 
-create or replace function earnest_private.is_new(p_user earnest_private.users)
+create or replace function earnest_private.is_new_user(p_user earnest_private.users)
 returns boolean
 language sql
 as $$
@@ -62,40 +62,6 @@ begin
 end;
 $$;
 
--- Only someone who may have referred others can close a cycle. Those take turns on the policy's row, since two links
--- of one cycle need not share a user. The caller holds the referee, whose code is made under the same lock.
-create or replace function earnest_private.require_no_cycle(p_referee earnest_private.users, p_referrer_id bigint)
-returns void
-language plpgsql
-as $$
-begin
-    if p_referrer_id = p_referee.id or p_referee.former_ids <> '{}' or active_code(p_referee.id) is not null
-        or exists (select from referrals r where r.referrer_id = p_referee.id) then
-        update referral_policy p set only_row = true where p.only_row;
-        if exists (select from unnest(p_referee.former_ids || p_referee.id) s where closes_cycle(s, p_referrer_id)) then
-            perform fail('circular_referral', p_referee.user_ref);
-        end if;
-    end if;
-end;
-$$;
-
--- The caller holds the policy's row. Most referees have referred nobody, which spares the walk.
-create or replace function earnest_private.closes_cycle(p_referee_id bigint, p_referrer_id bigint)
-returns boolean
-language plpgsql stable
-as $$
-declare
-    v_id bigint := p_referrer_id;
-begin
-    if exists (select from referrals r where r.referrer_id = p_referee_id) then
-        while v_id <> p_referee_id loop
-            v_id := (referral_of(v_id)).referrer_id;
-        end loop;
-    end if;
-    return v_id is not distinct from p_referee_id;
-end;
-$$;
-
 create or replace function earnest_private.record_referral(
     p_referee_id bigint,
     p_referrer_id bigint,
@@ -112,7 +78,7 @@ begin
     values (gen_random_uuid(), p_referee_id, p_referrer_id, p_status, p_at, last_transaction_id())
     returning * into v_referral;
     update users u set is_referred = true where u.id = p_referee_id;
-    perform note_status(v_referral, p_status, null);
+    perform note_referral_status(v_referral, p_status, null);
     return v_referral;
 end;
 $$;
@@ -131,7 +97,7 @@ returns void
 language plpgsql
 as $$
 begin
-    if not p_user.is_referred and is_new(p_user) and (find_code(p_payload)).user_id <> p_user.id then
+    if not p_user.is_referred and is_new_user(p_user) and (matching_code(p_payload)).user_id <> p_user.id then
         begin
             perform earnest.attach_referral(p_user.user_ref, p_payload);
         exception when sqlstate 'EA000' then

@@ -34,7 +34,7 @@ end;
 $$;
 
 -- A code that Earnest made may be typed in any case. One that was imported may differ from another by case alone.
-create or replace function earnest_private.find_code(p_code text)
+create or replace function earnest_private.matching_code(p_code text)
 returns earnest_private.referral_codes
 language sql stable
 as $$

@@ -125,7 +125,7 @@ language plpgsql
 as $$
 begin
     update referrals r set status = p_status where r.id = p_referral.id;
-    perform note_status(p_referral, p_status, p_reason);
+    perform note_referral_status(p_referral, p_status, p_reason);
     if p_referral.status = 'held' then
         update follow_ups f set available_at = clock()
         where f.user_id = any (past_of(p_referral.referee_id)) and f.available_at = 'infinity';
@@ -136,7 +136,7 @@ begin
 end;
 $$;
 
-create or replace function earnest_private.note_status(
+create or replace function earnest_private.note_referral_status(
     p_referral earnest_private.referrals,
     p_status earnest_private.referral_status,
     p_reason text

@@ -43,7 +43,7 @@ begin
         v_new.task_id := case when task is not null then v_new.task_id end;
         v_new.min_earned := min_earned;
     end if;
-    v_new := checked_policy(v_new);
+    v_new := checked_referral_policy(v_new);
     v_new.budget_id := resize_pool(
         'budget', case when v_new.currency = v_old.currency then v_old.budget_id end, v_old.budget, v_new.budget, 1, (
             select coalesce(sum(w.amount), 0) from referral_rewards w
@@ -71,7 +71,7 @@ comment on function earnest.set_referral_policy is
     'unless one is named), "earnings" of min_earned, or the "back_end"''s word. commission_percents has one to three '
     'levels. Past max_per_hour or max_per_day for one referrer, or within min_time of joining, it is held for review.';
 
-create or replace function earnest_private.checked_policy(p_policy earnest_private.referral_policy)
+create or replace function earnest_private.checked_referral_policy(p_policy earnest_private.referral_policy)
 returns earnest_private.referral_policy
 language plpgsql
 as $$

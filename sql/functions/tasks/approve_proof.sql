@@ -3,7 +3,7 @@ returns earnest.task_attempts
 language plpgsql security definer set search_path = earnest_private, pg_temp
 as $$
 declare
-    v_attempt task_attempts := take_for_review(id, 'completed');
+    v_attempt task_attempts := lock_proof_for_review(id, 'completed');
     v_task tasks := (select t from tasks t where t.id = v_attempt.task_id);
     v_user users := (select u from users u where u.id = v_attempt.user_id);
 begin
@@ -22,7 +22,7 @@ comment on function earnest.approve_proof is
     'nothing.';
 
 -- Locks the attempt's user and notes who reviews. An attempt that has ended as this review would end it passes too.
-create or replace function earnest_private.take_for_review(p_public_id uuid, p_verdict earnest_private.attempt_state)
+create or replace function earnest_private.lock_proof_for_review(p_public_id uuid, p_verdict earnest_private.attempt_state)
 returns earnest_private.task_attempts
 language plpgsql
 as $$

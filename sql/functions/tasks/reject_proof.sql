@@ -4,7 +4,7 @@ language plpgsql security definer set search_path = earnest_private, pg_temp
 as $$
 declare
     v_reason text := checked_optional_name('reason', reason);
-    v_attempt task_attempts := take_for_review(id, 'failed');
+    v_attempt task_attempts := lock_proof_for_review(id, 'failed');
 begin
     perform end_attempt(v_attempt.id, 'failed', v_reason) where v_attempt.state = 'active';
     return earnest.get_attempt(id);

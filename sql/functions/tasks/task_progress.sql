@@ -3,7 +3,7 @@ returns earnest.progress
 language plpgsql stable security definer set search_path = earnest_private, pg_temp
 as $$
 begin
-    return describe_progress(find_user(user_ref), find_task(task), clock());
+    return describe_progress(find_task(task), find_user(user_ref), clock());
 end;
 $$;
 
@@ -13,8 +13,8 @@ comment on function earnest.task_progress is
     'opens_at says when a task that is not open will be.';
 
 create or replace function earnest_private.describe_progress(
-    p_user earnest_private.users,
     p_task earnest_private.tasks,
+    p_user earnest_private.users,
     p_now timestamptz
 )
 returns earnest.progress

@@ -92,35 +92,6 @@ as $$
     end;
 $$;
 
--- A code is typed by people, so its case and the space around it do not count. No refusal repeats a secret.
-create or replace function earnest_private.task_secret_digest(p_verified_by text, p_secret text)
-returns uuid
-language plpgsql strict
-as $$
-begin
-    if p_verified_by = 'postback' and length(p_secret) not between 16 and 255
-        or length(btrim(p_secret, E' \t\r\n')) not between 1 and 255 then
-        perform fail('invalid_argument', 'secret', 'up to 255 characters, and for postbacks at least 16', '...');
-    end if;
-    return case p_verified_by when 'code' then code_digest(p_secret)
-        else postback_digest(sha256(convert_to(p_secret, 'UTF8'))) end;
-end;
-$$;
-
-create or replace function earnest_private.code_digest(p_code text)
-returns uuid
-language sql stable
-as $$
-    select digest('task code', lower(btrim(p_code, E' \t\r\n')));
-$$;
-
-create or replace function earnest_private.postback_digest(p_secret_sha256 bytea)
-returns uuid
-language sql stable
-as $$
-    select digest('postback secret', encode(p_secret_sha256, 'hex'));
-$$;
-
 -- A task requires only older ones, so no chain can close on itself.
 create or replace function earnest_private.checked_requirements(p_task_id integer, p_names text[])
 returns integer[]
@@ -137,36 +108,5 @@ begin
         perform fail('invalid_argument', 'requires', 'tasks older than this one', array_to_string(p_names, ', '));
     end if;
     return nullif(v_ids, '{}');
-end;
-$$;
-
--- Gives a task that has just been written the pools and the marks that its terms call for.
-create or replace function earnest_private.apply_terms(p_old earnest_private.tasks, p_new earnest_private.tasks)
-returns void
-language plpgsql
-as $$
-declare
-    v_shards integer := case p_new.verified_by when 'arrivals' then 1 else 16 end;
-    v_paid numeric;
-    v_completed numeric;
-begin
-    -- Newest first: an edit holds its own task, and then older ones.
-    update tasks t set unlocks_arrivals = true
-    where p_new.verified_by = 'arrivals' and t.id = any (array(
-        select r.id from tasks r where r.id = any (p_new.required_ids) and not r.unlocks_arrivals
-        order by r.id desc for no key update
-    ));
-
-    select coalesce(sum(l.amount), 0) into v_paid from ledger_transactions l
-    where l.reason = p_new.name and l.kind in ('task_reward', 'streak_bonus')
-        and p_old.budget is null and p_new.budget is not null;
-    select count(*) into v_completed from task_completions c
-    where c.task_id = p_new.id and p_old.max_completions is null and p_new.max_completions is not null;
-    update tasks t
-    set budget_id = resize_pool('budget', p_old.budget_id, p_old.budget, p_new.budget, v_shards, v_paid, p_new.amount),
-        stock_id = resize_pool(
-            'max_completions', p_old.stock_id, p_old.max_completions, p_new.max_completions, v_shards, v_completed
-        )
-    where t.id = p_new.id;
 end;
 $$;

@@ -30,7 +30,7 @@ begin
         order by t.name
         limit checked_page_size(p_page_size)
     loop
-        return next describe_progress(p_user, v_task, v_now);
+        return next describe_progress(v_task, p_user, v_now);
     end loop;
 end;
 $$;

@@ -1,10 +1,3 @@
-create or replace function earnest_private.is_telegram_id(p_id jsonb)
-returns boolean
-language sql immutable
-as $$
-    select jsonb_typeof(p_id) = 'number' and p_id::text collate "C" ~ '^[1-9]\d{0,14}$|^[1-8]\d{15}$';
-$$;
-
 -- The user for a Telegram account that has none, locked. An app may already have reported samples under this name.
 create or replace function earnest_private.create_telegram_user(p_telegram_id bigint)
 returns earnest_private.users

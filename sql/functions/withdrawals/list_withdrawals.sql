@@ -21,14 +21,14 @@ comment on function earnest.list_withdrawals is
 create or replace function earnest_private.withdrawal_page(
     p_status earnest_private.withdrawal_status,
     p_cursor uuid,
-    p_size integer
+    p_page_size integer
 )
 returns setof earnest_private.withdrawal_requests
 language plpgsql stable
 as $$
 declare
     v_after withdrawal_requests := withdrawal_at_cursor(p_cursor);
-    v_limit bigint := checked_page_size(p_size);
+    v_limit bigint := checked_page_size(p_page_size);
 begin
     return query
     select * from withdrawal_requests w
@@ -39,40 +39,13 @@ begin
 end;
 $$;
 
-create or replace function earnest.user_withdrawals(
-    user_ref text,
-    cursor uuid default null,
-    page_size integer default 100
-)
-returns setof earnest.withdrawals
-language plpgsql stable security definer set search_path = earnest_private, pg_temp
+create or replace function earnest_private.withdrawal_at_cursor(p_cursor uuid)
+returns earnest_private.withdrawal_requests
+language plpgsql stable strict
 as $$
-declare
-    v_user users := find_user(user_ref);
-    v_before withdrawal_requests := withdrawal_at_cursor(cursor);
-    v_limit bigint := checked_page_size(page_size);
 begin
-    if v_before.user_id <> v_user.id then
-        perform fail('invalid_cursor', cursor::text);
-    end if;
-    return query select d.* from withdrawals_before(v_user.id, v_before, v_limit) w, describe_withdrawal(w.public_id) d;
+    return find_withdrawal(p_cursor);
+exception when sqlstate 'EA000' then
+    return fail('invalid_cursor', p_cursor::text)::withdrawal_requests;
 end;
-$$;
-
-comment on function earnest.user_withdrawals is
-    'A page of a user''s withdrawals, newest first. The cursor is the last id of the page before.';
-
-create or replace function earnest_private.withdrawals_before(
-    p_user_id bigint,
-    p_before earnest_private.withdrawal_requests,
-    p_limit bigint
-)
-returns setof earnest_private.withdrawal_requests
-language sql stable
-as $$
-    select * from withdrawal_requests w
-    where w.user_id = p_user_id
-        and (w.day_ends_at, w.id) < (coalesce(p_before.day_ends_at, 'infinity'), coalesce(p_before.id, 0))
-    order by w.day_ends_at desc, w.id desc
-    limit p_limit;
 $$;

@@ -10,11 +10,11 @@ declare
 begin
     select * into v_request from withdrawal_requests w where w.user_id = v_user.id and w.key_digest = v_key;
     if not found then
-        return hold_withdrawal(v_user, usable_quote(v_user.id, quote_id), v_key);
+        return hold_withdrawal(v_user, require_usable_quote(v_user.id, quote_id), v_key);
     elsif v_request.quote_id is distinct from quote_id then
         perform fail('idempotency_mismatch', idempotency_key);
     end if;
-    return describe_request(v_request, user_ref, (replay_posting(v_request.hold_id)).balance, p_replayed => true);
+    return describe_receipt(v_request, user_ref, (replay_posting(v_request.hold_id)).balance, p_replayed => true);
 end;
 $$;
 
@@ -22,7 +22,7 @@ comment on function earnest.request_withdrawal is
     'Uses a quote, and moves its amount from the user''s balance into a hold. The status is "pending" until a review, '
     'or "approved" by the policy. Keys are per user, and repeating one returns the first answer.';
 
-create or replace function earnest_private.usable_quote(p_user_id bigint, p_quote_id uuid)
+create or replace function earnest_private.require_usable_quote(p_user_id bigint, p_quote_id uuid)
 returns earnest_private.withdrawal_quotes
 language plpgsql
 as $$
@@ -66,7 +66,7 @@ declare
 begin
     if p_quote.destination_id is not null then
         update payout_destinations d set was_used = true where d.id = p_quote.destination_id and not d.was_used;
-        v_automatic := v_automatic and not is_shared(p_quote.destination_id);
+        v_automatic := v_automatic and not is_shared_destination(p_quote.destination_id);
     end if;
 
     insert into withdrawal_requests (
@@ -90,11 +90,11 @@ begin
     if v_automatic then
         perform queue_payout(v_request);
     end if;
-    return describe_request(v_request, p_user.user_ref, v_hold.balance, p_replayed => false);
+    return describe_receipt(v_request, p_user.user_ref, v_hold.balance, p_replayed => false);
 end;
 $$;
 
-create or replace function earnest_private.describe_request(
+create or replace function earnest_private.describe_receipt(
     w earnest_private.withdrawal_requests,
     p_user_ref text,
     p_balance numeric,

@@ -36,7 +36,7 @@ as $$
 begin
     return array_remove(array[
         (select o.obstacle from user_obstacles o where o.user_id = u.id),
-        case when is_shared(w.destination_id) then 'shared_destination' end,
+        case when is_shared_destination(w.destination_id) then 'shared_destination' end,
         case when u.former_ids <> '{}' then 'shared_past' end,
         (select 'repeated_request' from withdrawal_requests r
             where r.user_id = u.id and r.fingerprint = w.fingerprint and r.id < w.id and r.day_ends_at = w.day_ends_at

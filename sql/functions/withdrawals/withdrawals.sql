@@ -17,17 +17,6 @@ comment on view earnest.withdrawals is
     '"cancelled", "rejected" or "failed". waits_for says what keeps a payout from leaving. The last four columns are '
     'its transactions.';
 
-create or replace function earnest.get_withdrawal(id uuid)
-returns earnest.withdrawals
-language plpgsql stable security definer set search_path = earnest_private, pg_temp
-as $$
-begin
-    return describe_withdrawal((find_withdrawal(id)).public_id);
-end;
-$$;
-
-comment on function earnest.get_withdrawal is 'One withdrawal.';
-
 create or replace function earnest_private.describe_withdrawal(p_public_id uuid)
 returns earnest.withdrawals
 language plpgsql stable
@@ -66,17 +55,6 @@ begin
 end;
 $$;
 
-create or replace function earnest_private.withdrawal_at_cursor(p_cursor uuid)
-returns earnest_private.withdrawal_requests
-language plpgsql stable strict
-as $$
-begin
-    return find_withdrawal(p_cursor);
-exception when sqlstate 'EA000' then
-    return fail('invalid_cursor', p_cursor::text)::withdrawal_requests;
-end;
-$$;
-
 create or replace function earnest_private.announce_withdrawal(
     p_type text,
     w earnest_private.withdrawal_requests,
@@ -95,14 +73,37 @@ begin
 end;
 $$;
 
--- The caller holds the user. Their withdrawals stay, without where they went or what was written about them.
-create or replace function earnest_private.erase_destinations(p_user_id bigint)
-returns void
-language sql
+create or replace function earnest_private.lock_withdrawal_for_review(
+    p_public_id uuid,
+    p_version integer,
+    p_statuses earnest_private.withdrawal_status[]
+)
+returns earnest_private.withdrawal_requests
+language plpgsql
 as $$
-    update withdrawal_requests w set telegram_id = null, destination_id = null, destination = null, reason = null
-    where w.user_id = p_user_id and coalesce(w.destination, w.reason) is not null;
-    delete from withdrawal_quotes q where q.user_id = p_user_id and q.destination is not null;
-    delete from payout_destinations d where d.user_id = p_user_id and d.replaced_at is null;
-    delete from payout_destinations d where d.user_id = p_user_id and d.replaced_at is not null;
+declare
+    v_request withdrawal_requests := lock_withdrawal(p_public_id);
+begin
+    perform require_version('withdrawal', p_public_id, v_request.status::text, v_request.version, p_version);
+    if v_request.status <> all (p_statuses) then
+        perform fail(
+            'wrong_withdrawal_status', p_public_id::text, v_request.status::text, array_to_string(p_statuses, ' or ')
+        );
+    end if;
+    return v_request;
+end;
+$$;
+
+-- Checks a batch of {id, ...}, and takes the users of its withdrawals in lock order, whatever the order of its items.
+create or replace function earnest_private.lock_named_withdrawals(p_field text, p_batch jsonb)
+returns void
+language plpgsql
+as $$
+begin
+    perform require_batch(p_field, p_batch);
+    perform lock_holders(variadic array(
+        select w.user_id from jsonb_array_elements(p_batch) i
+        join withdrawal_requests w on w.public_id = as_uuid(i ->> 'id')
+    ));
+end;
 $$;

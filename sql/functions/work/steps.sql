@@ -39,11 +39,3 @@ from earnest_private.step_routines s;
 comment on view earnest.steps is
     'What run_step can run. A job is a step with a schedule: it runs once in each period. A worker runs the slow ones '
     'on a connection of their own, so that no reward waits for them.';
-
--- Null after the fifth failure, which sets the row aside.
-create or replace function earnest_private.next_try(p_failures integer)
-returns timestamptz
-language sql
-as $$
-    select case when p_failures < 5 then clock() + interval '1 second' * 4 ^ (p_failures - 1) end;
-$$;
