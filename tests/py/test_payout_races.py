@@ -66,7 +66,7 @@ def test_many_workers_send_each_payout_once(db, connect):
 
 def test_the_index_alone_keeps_a_second_worker_from_a_payout(db, connect):
     prepare(db, "crypto_pay", "ann")
-    remove_guard(db, "earnest.claim_payout", "continue when not try_lock_holders(w.user_id);")
+    remove_guard(db, "earnest.claim_payout", "continue when not try_lock_holders(v_request.user_id);")
     remove_guard(db, "earnest.claim_payout", " for update skip locked")
     _, second = overlap(connect, claim("a"), claim("b"))
     assert second.error == "UniqueViolation"
@@ -98,7 +98,7 @@ def test_without_its_lock_a_rejection_would_refund_a_payout_that_has_left(db, co
 def test_a_suspension_that_is_being_committed_stops_a_payout(db, connect, provider, guarded):
     prepare(db, provider, "ann")
     if not guarded:
-        remove_guard(db, "earnest.claim_payout", "not try_lock_holders(w.user_id)", "false")
+        remove_guard(db, "earnest.claim_payout", "not try_lock_holders(v_request.user_id)", "false")
         remove_guard(db, "earnest.create_payout_batch", "perform lock_holders(variadic", "perform (")
     overlap(connect, "select earnest.suspend_user('ann')", BATCH if provider == "manual" else claim("a"))
     assert state(db) == ("approved suspension" if guarded else "paying sent")

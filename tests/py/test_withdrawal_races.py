@@ -98,8 +98,8 @@ def test_a_posting_that_two_withdrawals_take_for_their_own_is_attached_to_one(co
     ids = [value(db, "select send_by_hand(ask_to_withdraw('ann', 10))") for _ in range(2)]
     function = "earnest_private.pay_withdrawal" if paid else "earnest_private.refund_withdrawal"
     unlock_withdrawals(db)
-    remove_guard(db, function, "'withdrawal_end', w.public_id::text", "'withdrawal_end', 'one key'")
-    remove_guard(db, function, "p_reference => w.public_id::text", "p_reference => null")
+    remove_guard(db, function, "'withdrawal_end', p_request.public_id::text", "'withdrawal_end', 'one key'")
+    remove_guard(db, function, "p_reference => p_request.public_id::text", "p_reference => null")
     if not paid:
         remove_guard(db, function, ", p_original_id => v_hold.id")
     _, late = overlap(connect, *(f"select mark_payout('{id}', 3, {paid})" for id in ids))

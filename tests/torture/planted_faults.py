@@ -110,7 +110,7 @@ FAULTS = [
     user_lock("withdrawals", "request_withdrawal"),
     edit("withdrawals", "require_eligible", "the lock on a shared past", "perform lock_past(p_user);"),
     index("withdrawals", "uq_withdrawal_requests_quote"),
-    edit("payouts", "claim_payout", "the user's lock", "continue when not try_lock_holders(w.user_id);"),
+    edit("payouts", "claim_payout", "the user's lock", "continue when not try_lock_holders(v_request.user_id);"),
     edit("payouts", "mark_payout", "the check for a call under way", "m.locked_until > clock()", "false"),
     edit("corrections", "lock_correction_for_review", "the user's lock", "lock_holders(c.user_id)"),
     edit("corrections", "approve_correction", "a second person", "requested_by = acting_person()", "id is null"),

@@ -12,22 +12,23 @@ declare
     v_lane text := 'payout:' || checked_provider(provider);
     v_message outbox_messages;
     v_put_off integer := 0;
-    w withdrawal_requests;
+    v_request withdrawal_requests;
 begin
     for v_message in select * from payout_candidates(provider, v_now) where token is not null loop
-        w := (select r from withdrawal_requests r where r.id = v_message.subject_id);
-        continue when not try_lock_holders(w.user_id);
+        v_request := (select r from withdrawal_requests r where r.id = v_message.subject_id);
+        continue when not try_lock_holders(v_request.user_id);
         select * into v_message from outbox_messages m
         where m.id = v_message.id and is_due(m, v_lane, v_now) for update skip locked;
         continue when not found;
 
         if v_message.attempt_token is not null then
-            perform mark_unanswered(w), settle_abandoned(v_message.id, v_message.attempt_token, p_repeatable => true);
+            perform mark_unanswered(v_request);
+            perform settle_abandoned(v_message.id, v_message.attempt_token, p_repeatable => true);
             continue when (select m.status <> 'pending' from outbox_messages m where m.id = v_message.id);
         end if;
-        w := find_withdrawal(w.public_id);
-        look_up := exists (select from payout_transactions p where p.withdrawal_id = w.id and p.needs_look_up);
-        if not may_call(w, v_message.id, look_up, account, v_now) then
+        v_request := find_withdrawal(v_request.public_id);
+        look_up := exists (select from payout_transactions p where p.withdrawal_id = v_request.id and p.needs_look_up);
+        if not may_call(v_request, v_message.id, look_up, account, v_now) then
             v_put_off := v_put_off + 1;
             continue;
         end if;
@@ -35,12 +36,13 @@ begin
         perform lease(array[v_message.id], token, v_now);
         return query
         select
-            w.public_id, look_up, (select u.user_ref from users u where u.id = w.user_id) collate "default",
-            w.currency, w.amount, w.fee, w.asset, w.payout_amount, w.telegram_id,
-            sealed_destination(w.destination_id),
+            v_request.public_id, look_up,
+            (select u.user_ref from users u where u.id = v_request.user_id) collate "default",
+            v_request.currency, v_request.amount, v_request.fee, v_request.asset, v_request.payout_amount,
+            v_request.telegram_id, sealed_destination(v_request.destination_id),
             e.url, signing_secrets(e, v_now)
         from (select) one_row
-        left join webhook_endpoints e on w.provider = 'webhook' and e.id = (payer()).id;
+        left join webhook_endpoints e on v_request.provider = 'webhook' and e.id = (payer()).id;
         return;
     end loop;
     -- A row with no id: there may be more behind those, and this transaction holds enough users.
@@ -81,7 +83,7 @@ $$;
 
 -- Another account would find nothing and pay again, so such a payout waits for a worker with the first, or an operator.
 create or replace function earnest_private.may_call(
-    w earnest_private.withdrawal_requests,
+    p_request earnest_private.withdrawal_requests,
     p_message_id bigint,
     p_look_up boolean,
     p_account text,
@@ -93,19 +95,19 @@ as $$
 begin
     if exists (
         select from payout_transactions p
-        where p.withdrawal_id = w.id and p.status <> 'waiting' and p.account is distinct from p_account
+        where p.withdrawal_id = p_request.id and p.status <> 'waiting' and p.account is distinct from p_account
     ) then
-        perform mark_unknown(w) where w.finished_at is null;
+        perform mark_unknown(p_request) where p_request.finished_at is null;
         update outbox_messages m set available_at = p_now + interval '1 minute' where m.id = p_message_id;
         return false;
     end if;
-    return case when p_look_up then true else may_send(w, p_message_id, p_account, p_now) end;
+    return case when p_look_up then true else may_send(p_request, p_message_id, p_account, p_now) end;
 end;
 $$;
 
 -- Every call that could pay asks, the first and each repeat. What may not leave is put off.
 create or replace function earnest_private.may_send(
-    w earnest_private.withdrawal_requests,
+    p_request earnest_private.withdrawal_requests,
     p_message_id bigint,
     p_account text,
     p_now timestamptz
@@ -114,14 +116,14 @@ returns boolean
 language plpgsql
 as $$
 declare
-    v_obstacle text := payout_obstacle(w.id);
+    v_obstacle text := payout_obstacle(p_request.id);
 begin
-    if v_obstacle is null and w.status = 'approved' then
+    if v_obstacle is null and p_request.status = 'approved' then
         -- Keeps set_payer() from changing the payer unaware of this call. A lock alone would not stop an old snapshot.
         update payout_providers p set paused_reason = p.paused_reason
-        where p.provider = w.provider and w.provider = 'webhook';
-        if count_payouts(w.currency, w.amount) then
-            perform mark_sent(w, null);
+        where p.provider = p_request.provider and p_request.provider = 'webhook';
+        if count_payouts(p_request.currency, p_request.amount) then
+            perform mark_sent(p_request, null);
         else
             v_obstacle := 'daily_cap';
         end if;
@@ -129,8 +131,9 @@ begin
 
     if v_obstacle is null then
         -- Set before the call, so that it holds if the worker never reports. A payer answers a repeat instead.
-        update payout_transactions p set needs_look_up = w.provider = 'crypto_pay', refusal = null, account = p_account
-        where p.withdrawal_id = w.id;
+        update payout_transactions p
+        set needs_look_up = p_request.provider = 'crypto_pay', refusal = null, account = p_account
+        where p.withdrawal_id = p_request.id;
         return true;
     end if;
     update outbox_messages m
@@ -139,7 +142,7 @@ begin
         else p_now + interval '1 minute'
     end
     where m.id = p_message_id;
-    perform announce_cap(w.currency) where v_obstacle = 'daily_cap';
+    perform announce_cap(p_request.currency) where v_obstacle = 'daily_cap';
     return false;
 end;
 $$;

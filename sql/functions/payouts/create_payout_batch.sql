@@ -9,7 +9,7 @@ declare
     v_ids bigint[];
     v_room numeric;
     v_total numeric := 0;
-    w withdrawal_requests;
+    v_request withdrawal_requests;
 begin
     if (current_settings()).hold_payouts then
         perform fail('payouts_held');
@@ -31,10 +31,11 @@ begin
     v_room := (select r.room from payout_room r where r.currency = v_code);
 
     -- Asked again, now that the users and the cap are locked.
-    for w in select r.* from withdrawal_requests r where r.id = any (v_ids) order by r.requested_at, r.id loop
-        if w.status = 'approved' and payout_obstacle(w.id) is null and (v_total + w.amount > v_room) is not true then
-            v_total := v_total + w.amount;
-            perform mark_sent(w, v_number);
+    for v_request in select r.* from withdrawal_requests r where r.id = any (v_ids) order by r.requested_at, r.id loop
+        if v_request.status = 'approved' and payout_obstacle(v_request.id) is null
+            and (v_total + v_request.amount > v_room) is not true then
+            v_total := v_total + v_request.amount;
+            perform mark_sent(v_request, v_number);
         end if;
     end loop;
     if v_total = 0 or not count_payouts(v_code, v_total) then

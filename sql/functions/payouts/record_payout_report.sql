@@ -32,17 +32,19 @@ returns void
 language plpgsql
 as $$
 declare
-    v payout_provider_events := read_report(p_provider, p_report || '{"status": "not_paid"}');
-    w withdrawal_requests := (select r from withdrawal_requests r where r.public_id = v.withdrawal_public_id);
-    v_message_id uuid := payout_message_id(w);
+    v_event payout_provider_events := read_report(p_provider, p_report || '{"status": "not_paid"}');
+    v_request withdrawal_requests := (
+        select r from withdrawal_requests r where r.public_id = v_event.withdrawal_public_id
+    );
+    v_message_id uuid := payout_message_id(v_request);
 begin
-    if w.id is not null then
-        w := lock_withdrawal(w.public_id);
+    if v_request.id is not null then
+        v_request := lock_withdrawal(v_request.public_id);
     end if;
-    v.user_id := w.user_id;
-    v.paid := null;
-    v.event_id := 'out of funds ' || coalesce(p_report ->> 'event_id', gen_random_uuid()::text);
-    if (store_report(v)).id is not null then
+    v_event.user_id := v_request.user_id;
+    v_event.paid := null;
+    v_event.event_id := 'out of funds ' || coalesce(p_report ->> 'event_id', gen_random_uuid()::text);
+    if (store_report(v_event)).id is not null then
         return;
     end if;
 
@@ -50,8 +52,9 @@ begin
     -- Without its token, a call that is under way cannot end the message with an "accepted" that this has overtaken.
     update outbox_messages m
     set status = 'pending', failures = 0, available_at = clock(), finished_at = null, attempt_token = null
-    where m.public_id = v_message_id and m.status <> 'dropped' and w.status = 'paying' and w.provider = p_provider;
+    where m.public_id = v_message_id and m.status <> 'dropped' and v_request.status = 'paying'
+        and v_request.provider = p_provider;
     -- The payer may have kept the order, so a repeat that is turned away must not free it for a refund.
-    perform mark_unknown(w) where found;
+    perform mark_unknown(v_request) where found;
 end;
 $$;

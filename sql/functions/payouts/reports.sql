@@ -16,45 +16,51 @@ returns earnest_private.payout_provider_events
 language plpgsql
 as $$
 declare
-    v payout_provider_events := read_report(p_provider, p_report);
+    v_event payout_provider_events := read_report(p_provider, p_report);
     v_telegram_id bigint := case when is_telegram_id(p_report -> 'telegram_id')
         then (p_report -> 'telegram_id')::bigint end;
-    w withdrawal_requests := (select r from withdrawal_requests r where r.public_id = v.withdrawal_public_id);
+    v_request withdrawal_requests := (
+        select r from withdrawal_requests r where r.public_id = v_event.withdrawal_public_id
+    );
     v_first payout_provider_events;
     v_reuse text;
 begin
-    if w.id is not null then
-        w := lock_withdrawal(w.public_id);
+    if v_request.id is not null then
+        v_request := lock_withdrawal(v_request.public_id);
     end if;
-    v.user_id := coalesce(w.user_id, (select u.id from users u where u.telegram_id = v_telegram_id));
-    v.contradiction := contradiction_of(v, w, v_telegram_id);
+    v_event.user_id := coalesce(v_request.user_id, (select u.id from users u where u.telegram_id = v_telegram_id));
+    v_event.contradiction := contradiction_of(v_event, v_request, v_telegram_id);
 
-    v_first := store_report(v);
-    v_reuse := contradiction_of_repeat(v_first, v, w);
+    v_first := store_report(v_event);
+    v_reuse := contradiction_of_repeat(v_first, v_event, v_request);
     if v_reuse is not null then
-        v.event_id := v.event_id || ' again ' || digest(
-            'payout event', row(v.withdrawal_public_id, v.paid, upper(v.asset), trim_scale(v.amount), v.reference)::text
-        );
-        v.contradiction := v_reuse;
-        v_first := store_report(v);
+        v_event.event_id := v_event.event_id || ' again ' || digest('payout event', row(
+            v_event.withdrawal_public_id, v_event.paid, upper(v_event.asset), trim_scale(v_event.amount),
+            v_event.reference
+        )::text);
+        v_event.contradiction := v_reuse;
+        v_first := store_report(v_event);
     end if;
     if v_first.id is not null then
         return v_first;
     end if;
 
-    v := (select e from payout_provider_events e where e.provider = v.provider and e.event_id = v.event_id);
-    if v.contradiction is not null then
-        perform raise_contradiction(v, w);
-    elsif w.finished_at is null and v.paid then
-        perform pay_withdrawal(w, v.reference);
-    elsif w.finished_at is null then
-        perform refund_withdrawal(w, 'failed', checked_optional_name('reason', text_field(p_report, 'reason')));
+    v_event := (
+        select e from payout_provider_events e where e.provider = v_event.provider and e.event_id = v_event.event_id
+    );
+    if v_event.contradiction is not null then
+        perform raise_contradiction(v_event, v_request);
+    elsif v_request.finished_at is null and v_event.paid then
+        perform pay_withdrawal(v_request, v_event.reference);
+    elsif v_request.finished_at is null then
+        perform refund_withdrawal(v_request, 'failed', checked_optional_name('reason', text_field(p_report, 'reason')));
     end if;
     perform audit_case(
-        'withdrawal', w.public_id, w.user_id, w.status::text, case when v.paid then 'paid' else 'failed' end
+        'withdrawal', v_request.public_id, v_request.user_id, v_request.status::text,
+        case when v_event.paid then 'paid' else 'failed' end
     )
-    where p_audit and v.contradiction is null and w.finished_at is null;
-    return v;
+    where p_audit and v_event.contradiction is null and v_request.finished_at is null;
+    return v_event;
 end;
 $$;
 
@@ -63,27 +69,27 @@ returns earnest_private.payout_provider_events
 language plpgsql
 as $$
 declare
-    v payout_provider_events;
+    v_event payout_provider_events;
 begin
     perform checked_item(
         coalesce(p_report, 'null'), '{event_id, id, status, reference, reason, asset, amount, telegram_id}'
     );
-    v.provider := p_provider;
-    v.withdrawal_public_id := as_uuid(p_report ->> 'id');
-    v.paid := checked_choice('status', text_field(p_report, 'status'), 'paid', 'not_paid') = 'paid';
-    v.reference := checked_optional_name('reference', text_field(p_report, 'reference'));
-    v.asset := checked_optional_name('asset', text_field(p_report, 'asset'));
-    v.amount := number_field(p_report, 'amount');
-    v.event_id := coalesce(
+    v_event.provider := p_provider;
+    v_event.withdrawal_public_id := as_uuid(p_report ->> 'id');
+    v_event.paid := checked_choice('status', text_field(p_report, 'status'), 'paid', 'not_paid') = 'paid';
+    v_event.reference := checked_optional_name('reference', text_field(p_report, 'reference'));
+    v_event.asset := checked_optional_name('asset', text_field(p_report, 'asset'));
+    v_event.amount := number_field(p_report, 'amount');
+    v_event.event_id := coalesce(
         checked_optional_name('event_id', text_field(p_report, 'event_id')),
-        concat_ws(' ', v.withdrawal_public_id, p_report ->> 'status', v.reference)
+        concat_ws(' ', v_event.withdrawal_public_id, p_report ->> 'status', v_event.reference)
     );
-    return v;
+    return v_event;
 end;
 $$;
 
 -- Returns the event that already has this one's id, if any does.
-create or replace function earnest_private.store_report(v earnest_private.payout_provider_events)
+create or replace function earnest_private.store_report(p_event earnest_private.payout_provider_events)
 returns earnest_private.payout_provider_events
 language plpgsql
 as $$
@@ -92,13 +98,15 @@ begin
         public_id, provider, event_id, withdrawal_public_id, user_id, paid, asset, amount, reference, contradiction,
         received_at
     ) values (
-        gen_random_uuid(), v.provider, v.event_id, v.withdrawal_public_id, v.user_id, v.paid, v.asset, v.amount,
-        v.reference, v.contradiction, clock()
+        gen_random_uuid(), p_event.provider, p_event.event_id, p_event.withdrawal_public_id, p_event.user_id,
+        p_event.paid, p_event.asset, p_event.amount, p_event.reference, p_event.contradiction, clock()
     )
     on conflict (provider, event_id) do nothing;
     if found then
         return null;
     end if;
-    return (select e from payout_provider_events e where e.provider = v.provider and e.event_id = v.event_id);
+    return (
+        select e from payout_provider_events e where e.provider = p_event.provider and e.event_id = p_event.event_id
+    );
 end;
 $$;

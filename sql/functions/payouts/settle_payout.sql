@@ -10,9 +10,9 @@ create or replace function earnest.settle_payout(
 language plpgsql security definer set search_path = earnest_private, pg_temp
 as $$
 declare
-    w withdrawal_requests := lock_withdrawal(id);
-    v_payout payout_transactions := (select p from payout_transactions p where p.withdrawal_id = w.id);
-    v_message_public_id uuid := payout_message_id(w);
+    v_request withdrawal_requests := lock_withdrawal(id);
+    v_payout payout_transactions := (select p from payout_transactions p where p.withdrawal_id = v_request.id);
+    v_message_public_id uuid := payout_message_id(v_request);
     v_message_id bigint;
     v_result attempt_outcome;
 begin
@@ -24,7 +24,7 @@ begin
     settled := found;
 
     if settled then
-        v_result := follow_call(w, v_payout, v_message_id, outcome, error);
+        v_result := follow_call(v_request, v_payout, v_message_id, outcome, error);
         if v_result is null then
             perform release_message(v_message_id);
         else
@@ -36,11 +36,11 @@ begin
         end if;
         -- A call that timed out may still be on its way, so after one, only an operator may refund.
         if outcome = 'absent' and v_payout.refusal is not null and v_payout.status = 'sent' then
-            perform refund_withdrawal(w, 'failed', v_payout.refusal);
+            perform refund_withdrawal(v_request, 'failed', v_payout.refusal);
         end if;
     end if;
     -- What a provider says of the money counts, however late it comes.
-    perform take_report(w.provider, report || jsonb_build_object('id', id), p_audit => false)
+    perform take_report(v_request.provider, report || jsonb_build_object('id', id), p_audit => false)
     where outcome = 'reported';
 end;
 $$;
@@ -52,7 +52,7 @@ comment on function earnest.settle_payout is
 
 -- Moves the payout on, and returns how the attempt ended. Null if it does not count, and the next call is due at once.
 create or replace function earnest_private.follow_call(
-    w earnest_private.withdrawal_requests,
+    p_request earnest_private.withdrawal_requests,
     p_payout earnest_private.payout_transactions,
     p_message_id bigint,
     p_outcome text,
@@ -63,39 +63,39 @@ language plpgsql
 as $$
 begin
     -- The look-up that follows a refund by hand.
-    if w.finished_at is not null then
+    if p_request.finished_at is not null then
         return case when p_outcome in ('reported', 'absent') then 'delivered'::attempt_outcome else 'failed' end;
     end if;
     case p_outcome
         when 'reported' then
             return 'delivered'::attempt_outcome;
         when 'accepted' then
-            update payout_transactions p set status = 'sent' where p.withdrawal_id = w.id;
+            update payout_transactions p set status = 'sent' where p.withdrawal_id = p_request.id;
             return 'delivered'::attempt_outcome;
         when 'refused' then
             -- No refund before a look-up: a database that was restored may have paid this already.
             update payout_transactions p set refusal = coalesce(left(p_error, 255), 'refused'), needs_look_up = true
-            where p.withdrawal_id = w.id;
+            where p.withdrawal_id = p_request.id;
             return null;
         when 'absent' then
             if p_payout.refusal is not null then
-                update payout_transactions p set refusal = null where p.withdrawal_id = w.id;
+                update payout_transactions p set refusal = null where p.withdrawal_id = p_request.id;
                 return 'rejected'::attempt_outcome;
-            elsif payout_obstacle(w.id) is null then
-                update payout_transactions p set needs_look_up = false where p.withdrawal_id = w.id;
+            elsif payout_obstacle(p_request.id) is null then
+                update payout_transactions p set needs_look_up = false where p.withdrawal_id = p_request.id;
             else
                 -- No repeat may go, which would have found out if the lost call lands after all. So it looks again.
                 update outbox_messages m set available_at = clock() + interval '1 minute' where m.id = p_message_id;
             end if;
             return null;
         when 'halted' then
-            perform pause_provider(w.provider, coalesce(p_error, 'it can pay nobody')), mark_unsent(w);
+            perform pause_provider(p_request.provider, coalesce(p_error, 'it can pay nobody')), mark_unsent(p_request);
             return null;
         when 'unsent' then
-            perform mark_unsent(w);
+            perform mark_unsent(p_request);
             return 'failed'::attempt_outcome;
         else
-            perform mark_unanswered(w);
+            perform mark_unanswered(p_request);
             return 'failed'::attempt_outcome;
     end case;
 end;

@@ -79,7 +79,7 @@ begin
     return v_reminder.id is not null
         and (v_reminder.inactive_for_days is null or is_inactive(p_user.id, v_reminder.inactive_for_days, p_now))
         and (v_task.id is null or (
-            (describe_progress(p_user, v_task, p_now)).state in ('open', 'started')
+            (describe_progress(v_task, p_user, p_now)).state in ('open', 'started')
             -- Past midnight the task is open again, but not in the window that the reminder was about.
             and period_of(v_task.repeats, local_day(p_user, p_now))
                 = period_of(v_task.repeats, local_day(p_user, v_delivery.scheduled_for))

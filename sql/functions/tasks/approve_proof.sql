@@ -22,7 +22,10 @@ comment on function earnest.approve_proof is
     'nothing.';
 
 -- Locks the attempt's user and notes who reviews. An attempt that has ended as this review would end it passes too.
-create or replace function earnest_private.lock_proof_for_review(p_public_id uuid, p_verdict earnest_private.attempt_state)
+create or replace function earnest_private.lock_proof_for_review(
+    p_public_id uuid,
+    p_verdict earnest_private.attempt_state
+)
 returns earnest_private.task_attempts
 language plpgsql
 as $$

@@ -95,7 +95,7 @@ end;
 $$;
 
 create or replace function earnest_private.describe_receipt(
-    w earnest_private.withdrawal_requests,
+    p_request earnest_private.withdrawal_requests,
     p_user_ref text,
     p_balance numeric,
     p_replayed boolean
@@ -104,7 +104,8 @@ returns earnest.withdrawal_receipt
 language sql stable
 as $$
     select row(
-        w.public_id, p_user_ref, case when w.automatic then 'approved' else 'pending' end, w.currency, w.amount, w.fee,
-        w.asset, w.payout_amount, w.destination, p_balance, w.requested_at, p_replayed
+        p_request.public_id, p_user_ref, case when p_request.automatic then 'approved' else 'pending' end,
+        p_request.currency, p_request.amount, p_request.fee, p_request.asset, p_request.payout_amount,
+        p_request.destination, p_balance, p_request.requested_at, p_replayed
     )::earnest.withdrawal_receipt;
 $$;

@@ -29,35 +29,38 @@ comment on function earnest.review_queue is
     'from the last 1,000 entries before it; and the user''s five earlier withdrawals. The cursor is the last id of the '
     'page before.';
 
-create or replace function earnest_private.review_flags(w earnest_private.withdrawal_requests, u earnest_private.users)
+create or replace function earnest_private.review_flags(
+    p_request earnest_private.withdrawal_requests,
+    p_user earnest_private.users
+)
 returns text[]
 language plpgsql stable
 as $$
 begin
     return array_remove(array[
-        (select o.obstacle from user_obstacles o where o.user_id = u.id),
-        case when is_shared_destination(w.destination_id) then 'shared_destination' end,
-        case when u.former_ids <> '{}' then 'shared_past' end,
+        (select o.obstacle from user_obstacles o where o.user_id = p_user.id),
+        case when is_shared_destination(p_request.destination_id) then 'shared_destination' end,
+        case when p_user.former_ids <> '{}' then 'shared_past' end,
         (select 'repeated_request' from withdrawal_requests r
-            where r.user_id = u.id and r.fingerprint = w.fingerprint and r.id < w.id and r.day_ends_at = w.day_ends_at
-                and r.refund_id is null
+            where r.user_id = p_user.id and r.fingerprint = p_request.fingerprint and r.id < p_request.id
+                and r.day_ends_at = p_request.day_ends_at and r.refund_id is null
             limit 1),
         (select 'referral_' || r.status from referrals r
-            where r.referee_id = u.id and r.status in ('held', 'rejected')),
-        (select 'referee_held' from referrals r where r.referrer_id = u.id and r.status = 'held' limit 1),
-        (select 'referee_rejected' from referrals r where r.referrer_id = u.id and r.status = 'rejected' limit 1),
-        (select 'clawback' from clawbacks c where c.user_id = u.id limit 1)
+            where r.referee_id = p_user.id and r.status in ('held', 'rejected')),
+        (select 'referee_held' from referrals r where r.referrer_id = p_user.id and r.status = 'held' limit 1),
+        (select 'referee_rejected' from referrals r where r.referrer_id = p_user.id and r.status = 'rejected' limit 1),
+        (select 'clawback' from clawbacks c where c.user_id = p_user.id limit 1)
     ], null);
 end;
 $$;
 
 -- What came in, by kind and by its task, reason or sender: the 20 largest. What was undone since is left out.
-create or replace function earnest_private.money_sources(w earnest_private.withdrawal_requests)
+create or replace function earnest_private.money_sources(p_request earnest_private.withdrawal_requests)
 returns jsonb
 language plpgsql stable
 as $$
 declare
-    v_account_id integer := (find_transaction(w.hold_id)).from_account_id;
+    v_account_id integer := (find_transaction(p_request.hold_id)).from_account_id;
 begin
     return (
         select coalesce(jsonb_agg(jsonb_build_object(
@@ -70,7 +73,7 @@ begin
             select t.kind, t.reason, t.from_account_id as sender, count(*), sum(e.amount - r.amount) as amount
             from (
                 select e.transaction_id, e.amount from ledger_entries e
-                where e.account_id = v_account_id and e.created_at <= w.requested_at
+                where e.account_id = v_account_id and e.created_at <= p_request.requested_at
                 order by e.created_at desc, e.id desc
                 limit 1000
             ) e

@@ -73,33 +73,39 @@ returns earnest_private.withdrawal_policies
 language plpgsql
 as $$
 declare
-    v withdrawal_policies := p_policy;
+    v_policy withdrawal_policies := p_policy;
 begin
-    v.provider := checked_provider(v.provider);
-    v.min_amount := checked_optional_money('min_amount', nullif(v.min_amount, 0), p_currency);
-    v.daily_limit := checked_optional_money('daily_limit', v.daily_limit, p_currency);
-    v.daily_cap := checked_optional_money('daily_cap', v.daily_cap, p_currency);
-    v.fee := checked_optional_money('fee', nullif(v.fee, 0), p_currency);
-    v.auto_approve_below := checked_optional_money('auto_approve_below', nullif(v.auto_approve_below, 0), p_currency);
-    v.asset := checked_optional_name('asset', v.asset);
-    v.rate := case when v.rate is not null then trim_scale(checked_amount('rate', v.rate, 'a rate', 24)) end;
-    v.min_account_age := checked_wait('min_account_age', v.min_account_age);
-    v.quote_lasts := checked_duration('quote_lasts', v.quote_lasts);
-    perform checked_range('quote_lasts, in seconds,', extract(epoch from v.quote_lasts)::bigint, 1, 86400);
-    perform checked_range('asset_decimals', v.asset_decimals, 0, 30) where v.asset_decimals is not null;
+    v_policy.provider := checked_provider(v_policy.provider);
+    v_policy.min_amount := checked_optional_money('min_amount', nullif(v_policy.min_amount, 0), p_currency);
+    v_policy.daily_limit := checked_optional_money('daily_limit', v_policy.daily_limit, p_currency);
+    v_policy.daily_cap := checked_optional_money('daily_cap', v_policy.daily_cap, p_currency);
+    v_policy.fee := checked_optional_money('fee', nullif(v_policy.fee, 0), p_currency);
+    v_policy.auto_approve_below := checked_optional_money(
+        'auto_approve_below', nullif(v_policy.auto_approve_below, 0), p_currency
+    );
+    v_policy.asset := checked_optional_name('asset', v_policy.asset);
+    v_policy.rate := case when v_policy.rate is not null
+        then trim_scale(checked_amount('rate', v_policy.rate, 'a rate', 24)) end;
+    v_policy.min_account_age := checked_wait('min_account_age', v_policy.min_account_age);
+    v_policy.quote_lasts := checked_duration('quote_lasts', v_policy.quote_lasts);
+    perform checked_range('quote_lasts, in seconds,', extract(epoch from v_policy.quote_lasts)::bigint, 1, 86400);
+    perform checked_range('asset_decimals', v_policy.asset_decimals, 0, 30) where v_policy.asset_decimals is not null;
 
-    if v.fee_percent < 0 or v.fee_percent >= 100 or scale(v.fee_percent) > 10 then
-        perform fail('invalid_argument', 'fee_percent', 'from 0 to under 100, in 10 decimals', v.fee_percent::text);
-    elsif num_nulls(v.asset, v.rate) = 1 or (v.provider = 'crypto_pay' and v.asset is null) then
+    if v_policy.fee_percent < 0 or v_policy.fee_percent >= 100 or scale(v_policy.fee_percent) > 10 then
+        perform fail(
+            'invalid_argument', 'fee_percent', 'from 0 to under 100, in 10 decimals', v_policy.fee_percent::text
+        );
+    elsif num_nulls(v_policy.asset, v_policy.rate) = 1
+        or (v_policy.provider = 'crypto_pay' and v_policy.asset is null) then
         perform fail('missing_argument', 'each of asset and rate');
-    elsif v.min_amount > least(v.daily_limit, v.daily_cap) then
+    elsif v_policy.min_amount > least(v_policy.daily_limit, v_policy.daily_cap) then
         perform fail('conflicting_arguments', 'min_amount is above daily_limit or daily_cap, so nothing could leave');
-    elsif v.provider = 'webhook' and (payer()).id is null then
+    elsif v_policy.provider = 'webhook' and (payer()).id is null then
         perform fail('no_payer');
-    elsif v.provider = 'crypto_pay' then
+    elsif v_policy.provider = 'crypto_pay' then
         -- The fewest that any of its assets is known to have. It might round a finer amount by itself.
-        v.asset_decimals := coalesce(v.asset_decimals, 6);
+        v_policy.asset_decimals := coalesce(v_policy.asset_decimals, 6);
     end if;
-    return v;
+    return v_policy;
 end;
 $$;

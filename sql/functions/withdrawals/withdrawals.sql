@@ -57,19 +57,20 @@ $$;
 
 create or replace function earnest_private.announce_withdrawal(
     p_type text,
-    w earnest_private.withdrawal_requests,
+    p_request earnest_private.withdrawal_requests,
     p_template text default null
 )
 returns void
 language plpgsql
 as $$
 begin
-    perform announce(p_type, w.public_id::text, w.user_id, jsonb_build_object(
-        'id', w.public_id, 'user_ref', u.user_ref, 'status', w.status, 'currency', w.currency,
-        'amount', w.amount::text, 'fee', w.fee::text, 'asset', w.asset, 'payout_amount', w.payout_amount::text,
-        'provider', w.provider, 'destination', w.destination, 'reason', w.reason
+    perform announce(p_type, p_request.public_id::text, p_request.user_id, jsonb_build_object(
+        'id', p_request.public_id, 'user_ref', u.user_ref, 'status', p_request.status, 'currency', p_request.currency,
+        'amount', p_request.amount::text, 'fee', p_request.fee::text, 'asset', p_request.asset,
+        'payout_amount', p_request.payout_amount::text, 'provider', p_request.provider,
+        'destination', p_request.destination, 'reason', p_request.reason
     ), p_template)
-    from users u where u.id = w.user_id and has_audience(u);
+    from users u where u.id = p_request.user_id and has_audience(u);
 end;
 $$;
 
