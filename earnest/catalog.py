@@ -20,6 +20,8 @@ class Entry(msgspec.Struct, frozen=True):
     description: str
     arguments: list[Field]
     columns: list[Field]
+    row_type: str | None
+    """The view or type that has these columns, if there is one."""
     returns_rows: bool
     writes: bool
 
@@ -51,6 +53,7 @@ _ENTRIES = """
             case when p.prorettype = 'void'::regtype then '[]' else coalesce(
                 a.outputs, c.list, json_build_array(json_build_object('name', p.proname, 'type', p.prorettype::regtype))
             ) end as columns,
+            case when c.list is not null then t.typname end as row_type,
             p.proretset as returns_rows,
             p.provolatile = 'v' as writes
         from pg_proc p
@@ -68,7 +71,7 @@ _ENTRIES = """
         ) a
         where p.pronamespace = 'earnest'::regnamespace
         union all
-        select v.relname, 'view', coalesce(obj_description(v.oid, 'pg_class'), ''), '[]', c.list, true, false
+        select v.relname, 'view', coalesce(obj_description(v.oid, 'pg_class'), ''), '[]', c.list, v.relname, true, false
         from pg_class v
         join columns c on c.attrelid = v.oid
         where v.relkind = 'v'

@@ -334,7 +334,21 @@ _RUNNING = (
     Route("POST", "/v1/set-aside/retry", "retry_set_aside", "admin"),
 )
 
-ROUTES = (
-    *(*_USERS, *_LEDGER, *_ARRIVALS, *_TASKS, *_REFERRALS, *_BOXES, *_WITHDRAWALS, *_PAYOUTS, *_OPERATORS),
-    *(*_LEADERBOARDS, *_ANALYTICS, *_END_USERS, *_EVENTS, *_MESSAGES, *_RUNNING),
-)
+TOPICS = {
+    "users": _USERS,
+    "ledger": _LEDGER,
+    "arrivals": _ARRIVALS,
+    "tasks": _TASKS,
+    "referrals": _REFERRALS,
+    "boxes": _BOXES,
+    "withdrawals": _WITHDRAWALS,
+    "payouts": _PAYOUTS,
+    "operators": _OPERATORS,
+    "leaderboards": _LEADERBOARDS,
+    "analytics": _ANALYTICS,
+    "end_users": _END_USERS,
+    "events": _EVENTS,
+    "messages": _MESSAGES,
+    "running": _RUNNING,
+}
+ROUTES = tuple(route for routes in TOPICS.values() for route in routes)

@@ -40,7 +40,7 @@ SQL_TYPES = {
         Annotated[str, msgspec.Meta(pattern=_TIME_OF_DAY)], {"type": "string", "pattern": _TIME_OF_DAY}
     ),
     "text[]": SqlType(list[str], {"type": "array", "items": {"type": "string"}}),
-    "jsonb": SqlType(msgspec.Raw, {"type": ["object", "array"]}),
+    "jsonb": SqlType(msgspec.Raw, {"description": "A JSON object or array."}),
     "interval": SqlType(
         timedelta, {"type": "string", "format": "duration"}, "'PT' || trim_scale(extract(epoch from {})) || 'S'"
     ),

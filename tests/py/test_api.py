@@ -68,8 +68,22 @@ def api(database_url):
 
 
 @pytest.fixture(scope="module")
-def openapi(api):
+def document(api):
     return httpx.get(api.base_url.join("/openapi.json"), trust_env=False).json()
+
+
+@pytest.fixture(scope="module")
+def openapi(document):
+    """With each model in the place of the references to it."""
+
+    def resolved(node):
+        if not isinstance(node, dict):
+            return node
+        if "$ref" in node:
+            return resolved(document["components"]["schemas"][node["$ref"].rpartition("/")[2]])
+        return {key: resolved(value) for key, value in node.items()}
+
+    return resolved(document)
 
 
 @pytest.fixture
@@ -130,8 +144,8 @@ def test_a_sample_posted_over_http_is_marked_and_paid_by_the_worker(api, db, dat
     assert [marker["kind"] for marker in api.ok("GET", f"/v1/users/{user}/just-in", key=key)["items"]] == ["paces"]
 
 
-def test_the_openapi_document_is_valid_and_lists_every_route(openapi):
-    validate(openapi)
+def test_the_openapi_document_is_valid_and_lists_every_route(document, openapi):
+    validate(document)
     listed = {(method.upper(), path) for path, methods in openapi["paths"].items() for method in methods}
     assert listed == {(route.method, route.path) for route in ROUTES} | {
         *(("POST", entrance.path) for entrance in ENTRANCES),
@@ -139,6 +153,36 @@ def test_the_openapi_document_is_valid_and_lists_every_route(openapi):
         ("GET", "/metrics"),
         ("POST", TELEGRAM_WEBHOOK),
     }
+
+
+def test_a_client_generator_finds_a_name_for_each_method_and_model_and_a_type_for_each_list(document, openapi):
+    def nodes(node):
+        if isinstance(node, dict):
+            yield node
+            for child in node.values():
+                yield from nodes(child)
+
+    def having(kind, node):
+        return [
+            schema for schema in nodes(node) if isinstance(schema.get("type"), str | list) and kind in schema["type"]
+        ]
+
+    models = document["components"]["schemas"]
+    assert having("object", document) == list(models.values())
+    assert [schema for schema in having("array", document) if "items" not in schema] == []
+
+    operations = {each["operationId"]: each for methods in openapi["paths"].values() for each in methods.values()}
+    assert len(operations) == sum(map(len, document["paths"].values()))
+    for name, topic, model in [
+        ("grant_reward", "ledger", "Posting"),
+        ("spend", "ledger", "Posting"),
+        ("list_users", "users", "UserPage"),
+        ("currencies", "ledger", "CurrencyList"),
+        ("create_box", "boxes", "Box"),
+        ("cancel_my_withdrawal", "end_users", "MyWithdrawal"),
+    ]:
+        answer = operations[name]["responses"]["200"]["content"]["application/json"]["schema"]
+        assert (operations[name]["tags"], answer["title"]) == ([topic], model)
 
 
 def test_every_route_answers_as_openapi_describes_it(api, db, openapi):
@@ -470,9 +514,7 @@ def test_a_key_made_over_http_is_shown_once_and_works_until_it_is_revoked(api, d
 def test_metrics_answer_as_openapi_describes_them(api, db, openapi):
     described = openapi["paths"]["/metrics"]["get"]
     [media_type] = described["responses"]["200"]["content"]
-    assert (
-        api.call("GET", "/metrics", key=new_key(db, *described["tags"])).headers["Content-Type"].startswith(media_type)
-    )
+    assert api.call("GET", "/metrics", key=new_key(db, "metrics")).headers["Content-Type"].startswith(media_type)
 
 
 def test_a_refused_key_runs_nothing(api, db, connect, user):
