@@ -51,7 +51,8 @@ def _with_references(node: Any, models: Json) -> Any:
     if not isinstance(name := node.get("title"), str):
         return node
     # Routes that share a model differ only in whether they add the optional "replayed".
-    model = models.setdefault(name, node)
+    models.setdefault(name, node)
+    model = models[name]
     if model.get("required") != node.get("required"):
         raise ValueError(f"Two models are named {name}.")
     model["properties"] |= node["properties"]
