@@ -29,24 +29,30 @@ end
 """
 
 
-def _free_port() -> int:
+def free_port() -> int:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return int(probe.getsockname()[1])
 
 
 @contextmanager
 def serving(url: str, bare: bool, **more: str) -> Iterator[int]:
-    port = _free_port()
+    port = free_port()
     bind = f"127.0.0.1:{port}"
     command = ["bench.bare_api", url, bind] if bare else ["earnest", "api"]
     settings = os.environ | {"EARNEST_DATABASE_URL": url, "EARNEST_BIND": bind} | more
+    with listening(command, port, settings):
+        yield port
+
+
+@contextmanager
+def listening(command: list[str], port: int, settings: dict[str, str]) -> Iterator[None]:
     with subprocess.Popen([sys.executable, "-m", *command], env=settings) as server:
         try:
             while server.poll() is None:
                 with suppress(ConnectionError), socket.create_connection(("127.0.0.1", port)):
                     break
                 time.sleep(0.1)
-            yield port
+            yield
         finally:
             server.terminate()
 
