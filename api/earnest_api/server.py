@@ -13,7 +13,6 @@ from typing import Any
 from gunicorn.app.base import BaseApplication
 from gunicorn.http.body import ChunkedReader
 from gunicorn.http.errors import LimitRequestHeaders, LimitRequestLine, ParseException
-from gunicorn.workers.gthread import ThreadWorker
 
 from earnest import catalog, settings
 from earnest.bot import Bot
@@ -73,7 +72,7 @@ class Gunicorn(BaseApplication):  # type: ignore[misc]
             "bind": self._bind,
             # At most 32 connections by default, well within a server's usual 100.
             "workers": int(os.environ.get("WEB_CONCURRENCY") or min(os.cpu_count() or 1, 4)),
-            "worker_class": _Worker if self.errors else ThreadWorker,
+            "worker_class": _Worker if self.errors else PatientWorker,
             "threads": THREADS,
             "worker_connections": CONNECTIONS,
             # Longer than the minute after which load balancers drop an idle connection, so that they close first.

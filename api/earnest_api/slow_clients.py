@@ -1,14 +1,15 @@
 """A gunicorn worker in which a slow client holds a thread of its own, and never a turn at the application."""
 
 import io
+import select
 import selectors
 import socket
-import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
+from queue import SimpleQueue
 from tempfile import SpooledTemporaryFile
 from typing import IO, Any
 
@@ -23,6 +24,7 @@ SECONDS_FOR_HEADERS = 10
 SECONDS_FOR_A_BODY = 60
 """To send one, or to take an answer or a page of one."""
 _SECONDS_WHEN_FULL = 2
+_MILLISECONDS_TO_LINGER = 50
 _BYTES_IN_MEMORY = 65_536
 
 
@@ -30,7 +32,10 @@ class PatientWorker(ThreadWorker):  # type: ignore[misc]
     """The setting `threads` is the number of turns. A request takes one only once all of it has arrived."""
 
     def init_process(self) -> None:
-        self._turn = threading.Semaphore(self.cfg.threads)
+        # A semaphore, at a fraction of the cost of threading's.
+        self._turns: SimpleQueue[int] = SimpleQueue()
+        for turn in range(self.cfg.threads):
+            self._turns.put(turn)
         # Each socket on which a thread waits: since when, and for how many seconds it may.
         self._waits: dict[socket.socket, tuple[float, float]] = {}
         self._next_sweep = 0.0
@@ -53,13 +58,20 @@ class PatientWorker(ThreadWorker):  # type: ignore[misc]
         self.poller.register(conn.sock, selectors.EVENT_READ, partial(self.on_pending_socket_readable, conn))
 
     def handle(self, conn: Any) -> Any:
-        self._wait_for(conn.sock, SECONDS_FOR_HEADERS)
+        """A busy connection keeps its thread, since handing it back and forth costs a fifth of a request."""
+        next_request = select.poll()
+        next_request.register(conn.sock, select.POLLIN)
         try:
-            if not (is_kept := super().handle(conn)):
-                # Or gunicorn would wait for the client's end of it in the thread that serves every connection.
-                with suppress(OSError):
-                    conn.close(graceful=True)
-                conn.close = lambda graceful=False: None
+            while True:
+                self._wait_for(conn.sock, SECONDS_FOR_HEADERS)
+                if not (is_kept := super().handle(conn)):
+                    break
+                if conn.parser.unreader.buf.getvalue() or not next_request.poll(_MILLISECONDS_TO_LINGER):
+                    return is_kept
+            # Or gunicorn would wait for the client's end of it in the thread that serves every connection.
+            with suppress(OSError):
+                conn.close(graceful=True)
+            conn.close = lambda graceful=False: None
             return is_kept
         finally:
             self._waits.pop(conn.sock, None)
@@ -86,10 +98,11 @@ class PatientWorker(ThreadWorker):  # type: ignore[misc]
 
     def _in_turn(self, client: socket.socket, work: Callable[..., Any], *arguments: object) -> Any:
         self._waits.pop(client, None)
+        turn = self._turns.get()
         try:
-            with self._turn:
-                return work(*arguments)
+            return work(*arguments)
         finally:
+            self._turns.put(turn)
             self._wait_for(client, SECONDS_FOR_A_BODY)
 
     def _serve(self, app: Callable[..., Any], env: dict[str, Any], start_response: object) -> Iterable[bytes]:
