@@ -10,8 +10,7 @@
 -- Steps take users and budgets with SKIP LOCKED, or give up after 20 ms, so they need no order.
 
 -- A real update, because a row lock alone lets a REPEATABLE READ rival go on with its stale snapshot.
--- Once per transaction, because each further row version would slow the next call. The time tells this
--- transaction from one with the same id in the cluster that a dump came from.
+-- Once per transaction, because each further row version would slow the next call.
 create or replace function earnest_private.lock_user(p_user_ref text)
 returns earnest_private.users
 language plpgsql
@@ -21,14 +20,14 @@ declare
 begin
     update users u
     set locked_by = pg_current_xact_id(), locked_at = now()
-    where u.user_ref = p_user_ref and (u.locked_at = now() and u.locked_by = pg_current_xact_id()) is not true
+    where u.user_ref = p_user_ref and not is_held(u)
     returning * into v_user;
     if found then
         return v_user;
     end if;
 
     v_user := find_user(p_user_ref);
-    if v_user.locked_at = now() and v_user.locked_by = pg_current_xact_id() then
+    if is_held(v_user) then
         return v_user;
     end if;
     -- A rival created the user after the update had looked.
@@ -36,16 +35,24 @@ begin
 end;
 $$;
 
+-- Whether this transaction has locked the user. The time tells it from one with the same id in the cluster that a dump
+-- came from.
+create or replace function earnest_private.is_held(p_user earnest_private.users)
+returns boolean
+language sql stable
+as $$
+    select (p_user.locked_at = now() and p_user.locked_by = pg_current_xact_id()) is true;
+$$;
+
 -- Those of the names that are users. Several are taken at once only if none is busy: lock_holders() does the waiting.
 create or replace function earnest_private.lock_users(p_user_refs text[])
-returns earnest_private.locked_user[]
+returns void
 language plpgsql
 as $$
-declare
-    v_ids bigint[];
 begin
     if cardinality(p_user_refs) < 2 then
-        return mark_locked(p_user_refs);
+        perform mark_locked(p_user_refs);
+        return;
     end if;
     begin
         perform from users u where u.user_ref = any (p_user_refs) for no key update skip locked
@@ -53,33 +60,21 @@ begin
         if not found then
             raise no_data_found;
         end if;
-        return mark_locked(p_user_refs);
+        perform mark_locked(p_user_refs);
     exception when no_data_found then
-        v_ids := array(select u.id from users u where u.user_ref = any (p_user_refs));
+        perform lock_holders(variadic array(select u.id from users u where u.user_ref = any (p_user_refs)));
     end;
-    perform lock_holders(variadic v_ids);
-    return (
-        select array_agg(row(u.id, u.user_ref, u.suspended_at is not null)::locked_user)
-        from users u where u.id = any (v_ids) and u.user_ref is not null
-    );
 end;
 $$;
 
+-- False if none of the names is a user.
 create or replace function earnest_private.mark_locked(p_user_refs text[])
-returns earnest_private.locked_user[]
+returns boolean
 language plpgsql
 as $$
-declare
-    v_users locked_user[];
 begin
-    with locked as (
-        update users u
-        set locked_by = pg_current_xact_id(), locked_at = now()
-        where u.user_ref = any (p_user_refs)
-        returning row(u.id, u.user_ref, u.suspended_at is not null)::locked_user as holder
-    )
-    select array_agg(l.holder) into v_users from locked l;
-    return v_users;
+    update users u set locked_by = pg_current_xact_id(), locked_at = now() where u.user_ref = any (p_user_refs);
+    return found;
 end;
 $$;
 
@@ -93,7 +88,7 @@ begin
     -- One lock has no order, so its caller is spared the subtransaction.
     if cardinality(p_ids) = 1 then
         update users u set locked_by = pg_current_xact_id(), locked_at = now()
-        where u.id = any (p_ids) and (u.locked_at = now() and u.locked_by = pg_current_xact_id()) is not true;
+        where u.id = any (p_ids) and not is_held(u);
         return;
     end if;
     begin
@@ -117,7 +112,7 @@ begin
         select u.id, u.user_ref
         from (
             select u.id, u.user_ref from users u
-            where u.id = any (p_ids) and (u.locked_at = now() and u.locked_by = pg_current_xact_id()) is not true
+            where u.id = any (p_ids) and not is_held(u)
             offset 0
         ) u
         order by u.user_ref, u.id

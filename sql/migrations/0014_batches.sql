@@ -1,0 +1,3 @@
+-- depends: 0013_leaderboards
+
+drop type locked_user;
