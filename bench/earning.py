@@ -7,11 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 from statistics import median
 from threading import Event
 
-from bench.ledger import DRAW, peer_transfer, pgledger
+from bench import floors
+from bench.ledger import DRAW, PEER, beside_floor, peer_transfer, pgledger
 from bench.stage import CLIENTS, USERS, Result, Run, Stage, execute, pgbench
 from earnest.database import connect
 
-_PEER = "pgledger's transfer from one account"
 _TURN = f"""{DRAW}\\set n :n + 1
 \\set turn :n * {CLIENTS} + :client_id
 """
@@ -36,15 +36,16 @@ def _claims(stage: Stage, url: str, budget: str = "null") -> tuple[str, Run]:
 
 
 def claims(stage: Stage) -> Iterator[Result]:
-    with stage.earnest() as ours, pgledger(stage) as theirs:
+    with stage.earnest() as ours, stage.earnest() as bare, pgledger(stage) as theirs:
         rates = stage.race(
             {
                 "claim": _claims(stage, ours),
                 "claim with a budget": _claims(stage, ours, "1e6"),
+                "floor": pgbench(bare, DRAW + floors.CLAIM),
                 "pgledger": pgbench(theirs, peer_transfer("0")),
             }
         )
-    yield Result("a whole task claim", rates["claim"], _PEER, rates["pgledger"], "/s", 3)
+    yield from beside_floor("a whole task claim", rates, "claim", PEER, 4)
     yield Result("a claim with a budget", rates["claim with a budget"], "one without", rates["claim"], "/s", 0.7)
 
 
@@ -57,7 +58,7 @@ def boxes(stage: Stage) -> Iterator[Result]:
         )
         opening = f"{DRAW}select * from earnest.open_box('user-' || :b, 'box', :key)"
         rates = stage.race({"box": pgbench(ours, opening), "pgledger": pgbench(theirs, peer_transfer("0"))})
-    yield Result("a box with five prizes", rates["box"], _PEER, rates["pgledger"], "/s", 3)
+    yield Result("a box with five prizes", rates["box"], PEER, rates["pgledger"], "/s", 3)
 
 
 def _in_batches(url: str, statement: str, count: int) -> None:
@@ -121,7 +122,7 @@ def activations(stage: Stage) -> Iterator[Result]:
             }
         )
     for way in ("by a call", "by two workers"):
-        yield Result(f"a referral activation, {way}", rates[way], _PEER, rates["pgledger"], "/s", 3)
+        yield Result(f"a referral activation, {way}", rates[way], PEER, rates["pgledger"], "/s", 3)
 
 
 def commissions(stage: Stage) -> Iterator[Result]:

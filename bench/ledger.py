@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from bench import floors
 from bench.stage import USERS, Result, Stage, execute, pgbench
 from earnest.errors import EarnestError
 
@@ -10,6 +11,8 @@ DRAW = f"""\\set a random(1, {USERS})
 \\set b 1 + (:a + random(0, {USERS - 2})) % {USERS}
 \\set key random(1, 4000000000000000000)
 """
+PEER = "pgledger's transfer from one account"
+GRANT = f"{DRAW}select * from earnest.grant_reward('user-' || :b, 'PTS', 1.25, :key)"
 _BATCH_SIZES = (10, 20, 50)
 # The users of a batch are spread evenly from a random start, and so are distinct.
 _IN_BATCH = f"1 + (:a::integer + i * 197) % {USERS}"
@@ -36,10 +39,20 @@ def peer_transfer(source: str) -> str:
 
 
 def grants(stage: Stage) -> Iterator[Result]:
-    with stage.earnest() as ours, pgledger(stage) as theirs:
-        grant = f"{DRAW}select * from earnest.grant_reward('user-' || :b, 'PTS', 1.25, :key)"
-        rates = stage.race({"grant": pgbench(ours, grant), "pgledger": pgbench(theirs, peer_transfer("0"))})
-    yield Result("grant, from one funding account", rates["grant"], "pgledger, the same", rates["pgledger"], "/s", 6)
+    with stage.earnest() as ours, stage.earnest() as bare, pgledger(stage) as theirs:
+        rates = stage.race(
+            {
+                "grant": pgbench(ours, GRANT),
+                "floor": pgbench(bare, DRAW + floors.GRANT),
+                "pgledger": pgbench(theirs, peer_transfer("0")),
+            }
+        )
+    yield from beside_floor("grant, from one funding account", rates, "grant", "pgledger, the same", 8)
+
+
+def beside_floor(work: str, rates: dict[str, float], ours: str, against: str, target: float) -> Iterator[Result]:
+    yield Result(work, rates[ours], against, rates["pgledger"], "/s", target)
+    yield Result("its floor", rates["floor"], against, rates["pgledger"], "/s", None)
 
 
 def _bytes_and_rows(url: str, table: str) -> tuple[float, float]:
@@ -49,16 +62,20 @@ def _bytes_and_rows(url: str, table: str) -> tuple[float, float]:
 
 
 def transfers(stage: Stage) -> Iterator[Result]:
-    with stage.earnest() as ours, pgledger(stage) as theirs:
+    with stage.earnest() as ours, stage.earnest() as bare, pgledger(stage) as theirs:
         sides = ((ours, "earnest.transactions"), (theirs, "pgledger_transfers"))
         before = [_bytes_and_rows(*side) for side in sides]
         transfer = f"{DRAW}select * from earnest.transfer('user-' || :a, 'user-' || :b, 'PTS', 1.25, :key)"
         rates = stage.race(
-            {"transfer": pgbench(ours, transfer), "pgledger": pgbench(theirs, peer_transfer(":a::integer"))}
+            {
+                "transfer": pgbench(ours, transfer),
+                "floor": pgbench(bare, DRAW + floors.TRANSFER),
+                "pgledger": pgbench(theirs, peer_transfer(":a::integer")),
+            }
         )
         after = [_bytes_and_rows(*side) for side in sides]
     our_size, their_size = ((end[0] - start[0]) / (end[1] - start[1]) for start, end in zip(before, after, strict=True))
-    yield Result("transfer between random users", rates["transfer"], "pgledger, the same", rates["pgledger"], "/s", 2)
+    yield from beside_floor("transfer between random users", rates, "transfer", "pgledger, the same", 3)
     yield Result("bytes per transfer, with indexes", our_size, "pgledger", their_size, " B", 0.75, lower_is_better=True)
 
 
@@ -75,10 +92,9 @@ def batches(stage: Stage) -> Iterator[Result]:
             from generate_series(1, {size}) i))"""
 
     with stage.earnest() as ours, pgledger(stage) as theirs:
-        rates = stage.race(
-            {"grants, 20 a call": pgbench(ours, our_batch(20), 20)}
-            | {f"pgledger, {size} a call": pgbench(theirs, their_batch(size), size) for size in _BATCH_SIZES}
-        )
-    our_rate = rates.pop("grants, 20 a call")
-    best = max(rates, key=rates.__getitem__)
-    yield Result("grants in batches of 20", our_rate, f"{best}, its best", rates[best], "/s", 6)
+        our_runs = {f"grants in batches of {size}": pgbench(ours, our_batch(size), size) for size in _BATCH_SIZES[1:]}
+        their_runs = {f"pgledger, {size} a call": pgbench(theirs, their_batch(size), size) for size in _BATCH_SIZES}
+        rates = stage.race(our_runs | their_runs)
+    best = max(their_runs, key=rates.__getitem__)
+    for work in our_runs:
+        yield Result(work, rates[work], f"{best}, its best", rates[best], "/s", 8)

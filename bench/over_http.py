@@ -1,4 +1,4 @@
-"""A grant over HTTP, against a bare handler that calls the same function."""
+"""A grant over HTTP, against pgledger with no HTTP. Its floor is a bare handler that calls the same function."""
 
 import os
 import re
@@ -12,7 +12,8 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from bench.stage import CLIENTS, USERS, Result, Run, Stage, execute
+from bench.ledger import PEER, beside_floor, peer_transfer, pgledger
+from bench.stage import CLIENTS, USERS, Result, Run, Stage, execute, pgbench
 from earnest.errors import EarnestError
 
 _WRK_SCRIPT = """
@@ -83,7 +84,18 @@ def _wrk(port: int, key: object) -> Run:
 def http(stage: Stage) -> Iterator[Result]:
     if not shutil.which("wrk"):
         raise EarnestError("This comparison needs the load generator wrk on PATH.")
-    with stage.earnest() as url, serving(url, bare=False) as ours, serving(url, bare=True) as bare:
+    with (
+        stage.earnest() as url,
+        serving(url, bare=False) as ours,
+        serving(url, bare=True) as bare,
+        pgledger(stage) as theirs,
+    ):
         key = execute(url, "select earnest.create_api_key('bench')")
-        rates = stage.race({"API": (url, _wrk(ours, key)), "bare handler": (url, _wrk(bare, key))})
-    yield Result("a grant over HTTP", rates["API"], "a bare Falcon handler", rates["bare handler"], "/s", 0.75)
+        rates = stage.race(
+            {
+                "API": (url, _wrk(ours, key)),
+                "floor": (url, _wrk(bare, key)),
+                "pgledger": pgbench(theirs, peer_transfer("0")),
+            }
+        )
+    yield from beside_floor("a grant over HTTP, key checked", rates, "API", PEER, 2.5)

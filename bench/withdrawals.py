@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import click
 
-from bench.ledger import DRAW, peer_transfer, pgledger
+from bench.ledger import DRAW, PEER, peer_transfer, pgledger
 from bench.stage import Result, Stage, execute, pgbench
 from earnest.database import connect
 from earnest.errors import EarnestError
@@ -23,8 +23,7 @@ def withdrawals(stage: Stage) -> Iterator[Result]:
         both = f"""{DRAW}select id as quote from earnest.quote_withdrawal('user-' || :b, 'PTS', 1.25) \\gset
             select * from earnest.request_withdrawal('user-' || :b, :quote, :key)"""
         rates = stage.race({"withdrawal": pgbench(ours, both), "pgledger": pgbench(theirs, peer_transfer("0"))})
-    against = "pgledger's transfer from one account"
-    yield Result("a quote and its withdrawal request", rates["withdrawal"], against, rates["pgledger"], "/s", 2)
+    yield Result("a quote and its withdrawal request", rates["withdrawal"], PEER, rates["pgledger"], "/s", 2)
 
 
 def _fill_queue(url: str, requests: int) -> None:
