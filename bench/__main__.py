@@ -9,7 +9,9 @@ from tabulate import tabulate
 from bench import earning, effects, leaderboards, ledger, outbox, withdrawals
 from bench.console import console
 from bench.importing import importing
+from bench.mixed import mixed
 from bench.over_http import http
+from bench.rewarding import rewards
 from bench.stage import Result, Stage, execute
 from earnest import settings
 from earnest.errors import EarnestError
@@ -33,6 +35,8 @@ _COMPARISONS = _AGAINST_PGLEDGER | {
     "import": importing,
     "outbox": outbox.against_pgqueuer,
     "backlog": outbox.backlog,
+    "worker": rewards,
+    "mixed": mixed,
     "webhooks": effects.webhooks,
     "broadcast": effects.broadcast,
 }
@@ -48,6 +52,7 @@ _COMPARISONS = _AGAINST_PGLEDGER | {
 @click.option("--requests", default=1_000_000, show_default=True, help="The length of the long review queue.")
 @click.option("--entries", default=10_000_000, show_default=True, help="The length of the console's long ledger.")
 @click.option("--players", default=1_000_000, show_default=True, help="The users on the leaderboard.")
+@click.option("--minutes", default=20, type=click.IntRange(3), show_default=True, help="The length of the mixed load.")
 def main(
     names: tuple[str, ...],
     peer: str | None,
@@ -58,6 +63,7 @@ def main(
     requests: int,
     entries: int,
     players: int,
+    minutes: int,
 ) -> None:
     """Measure Earnest beside its peers, in databases that it makes and drops. Exits with 1 if a target is missed."""
     lacking = [*([] if peer else _AGAINST_PGLEDGER), *([] if pgqueuer else ["outbox"])]
@@ -75,6 +81,7 @@ def main(
             requests,
             entries,
             players,
+            minutes,
             pgqueuer,
         )
         if not execute(

@@ -23,7 +23,7 @@ _SECONDS_BROADCASTING = 40
 
 
 @contextmanager
-def _running(*command: str, **settings: str) -> Iterator[IO[str]]:
+def running(*command: str, **settings: str) -> Iterator[IO[str]]:
     """Yields its output. It sees none of the caller's own settings, such as a real bot's token."""
     env = {name: value for name, value in os.environ.items() if not name.startswith("EARNEST_")} | settings
     with subprocess.Popen([sys.executable, "-m", *command], env=env, stdout=subprocess.PIPE, text=True) as process:
@@ -47,18 +47,24 @@ async def _post_bare(address: str) -> float:
         return _DELIVERIES // BATCH * BATCH / (time.monotonic() - started)
 
 
-def webhooks(stage: Stage) -> Iterator[Result]:
+@contextmanager
+def receiving(url: str) -> Iterator[tuple[str, dict[str, str]]]:
+    """Subscribes a receiver to every event. Yields its address, and the settings with which a worker calls it."""
     key = new_key()
-    with stage.earnest() as url, _running("bench.receiver") as receiver:
+    with running("bench.receiver") as receiver:
         address = f"http://127.0.0.1:{int(receiver.readline())}/"
         _, encrypted = KeyRing([key]).new_webhook_secret("bench")
         execute(url, f"select earnest.create_webhook('bench', '{address}', '\\x{encrypted.hex()}')")
-        settings = {"EARNEST_ENCRYPTION_KEYS": key, "EARNEST_ALLOW_PRIVATE_WEBHOOKS": "true"}
+        yield address, {"EARNEST_ENCRYPTION_KEYS": key, "EARNEST_ALLOW_PRIVATE_WEBHOOKS": "true"}
+
+
+def webhooks(stage: Stage) -> Iterator[Result]:
+    with stage.earnest() as url, receiving(url) as (address, settings):
 
         def deliver(_: float) -> float:
             since = execute(url, "select now()")
             queue_events(url, _DELIVERIES)
-            with _running("earnest", "worker", "--once", EARNEST_DATABASE_URL=url, **settings) as worker:
+            with running("earnest", "worker", "--once", EARNEST_DATABASE_URL=url, **settings) as worker:
                 worker.read()
             rate = execute(
                 url,
@@ -75,7 +81,7 @@ def webhooks(stage: Stage) -> Iterator[Result]:
 
 
 def broadcast(stage: Stage) -> Iterator[Result]:
-    with stage.earnest() as url, _running("bench.receiver", "--times") as receiver:
+    with stage.earnest() as url, running("bench.receiver", "--times") as receiver:
         execute(
             url,
             f"""insert into earnest_private.users (user_ref, telegram_id, created_at, joined_at)
@@ -88,7 +94,7 @@ def broadcast(stage: Stage) -> Iterator[Result]:
             "EARNEST_TELEGRAM_API_URL": f"http://127.0.0.1:{int(receiver.readline())}",
             "EARNEST_TELEGRAM_POLLING": "false",
         }
-        with _running("earnest", "worker", EARNEST_DATABASE_URL=url, **bot):
+        with running("earnest", "worker", EARNEST_DATABASE_URL=url, **bot):
             while not execute(url, "select bool_and(finished_at is not null) from earnest.jobs"):
                 time.sleep(0.5)
             started = time.time()

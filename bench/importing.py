@@ -54,5 +54,5 @@ def importing(stage: Stage) -> Iterator[Result]:
         if execute(url, "select count(*) from earnest.samples") != stage.rows:
             raise EarnestError("The import did not store every row.")
     work = f"import of {stage.rows:,} rows"
-    yield Result(work, stage.rows / seconds, "COPY, with the same indexes", stage.rows / copy_seconds, "/s", 0.25)
+    yield Result(work, stage.rows / seconds, "COPY, with the same indexes", stage.rows / copy_seconds, "/s", 0.4)
     yield Result("its peak memory", memory, "the limit", 200, " MB", 1, lower_is_better=True)

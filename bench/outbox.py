@@ -65,7 +65,7 @@ def against_pgqueuer(stage: Stage) -> Iterator[Result]:
         worker = {f"pgqueuer, {n:,} a batch": theirs(url, n, bare=False) for n in (100, 300, 1000)}
         queries = {f"its queries alone, {n:,} a batch": theirs(url, n, bare=True) for n in (100, 1000)}
         rates = stage.race({f"{n:,} a batch": _drain(ours, n) for n in (100, 1000)} | worker | queries)
-    for size, peer, target in ("100 a batch", worker, 1.5), ("1,000 a batch", queries, None):
+    for size, peer, target in ("100 a batch", worker, 2), ("1,000 a batch", queries, None):
         best = max(peer, key=rates.__getitem__)
         yield Result(f"outbox claim and settle, {size}", rates[size], f"{best}, its best", rates[best], "/s", target)
 

@@ -52,6 +52,7 @@ class Stage:
     requests: int
     entries: int
     players: int
+    minutes: int
     pgqueuer: str | None
     """A Python that has it installed."""
 
