@@ -59,7 +59,7 @@ _NEXT_WALK = """
     select earnest.create_task(t, 'PTS', 1.25, 'daily', arrival_kind => t, min_total => 5000), setval('minute', %s)
     from concat('walk-', %s::integer) t"""
 _CONTROL = """\\set id random(1, 10000)
-update control set n = n + (select count(*) from generate_series(1, 1000)) where id = :id"""
+update control set n = n + (select count(*) from generate_series(1, 1000)) where id = :id;"""
 _DRAINED = """
     (select sum(due) = 0 from earnest.queues)
     and not exists (select from earnest_private.rollup_backlog where created_at < now() - interval '15 seconds')"""
