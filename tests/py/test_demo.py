@@ -2,24 +2,19 @@ import re
 import signal
 import socket
 import subprocess
-import sys
-import zipfile
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
 
 import psycopg
 import pytest
 
 from api import Process, value
-from console import TEMPLATES, Tab
+from console import Tab
 from earnest.cluster import Cluster
 from foreground import eventually, free_port
 from servers import kill, scratch_directory
 
 pytestmark = pytest.mark.waits
-
-CHECKOUT = Path(__file__).resolve().parents[2]
 
 
 @contextmanager
@@ -85,14 +80,3 @@ def test_the_demo_ignores_the_settings_lets_one_in_with_what_it_prints_and_leave
 def test_a_demo_whose_terminal_closes_during_the_month_leaves_nothing():
     with demo("Living through") as (process, _, _):
         process.send_signal(signal.SIGHUP)
-
-
-def test_the_wheel_carries_the_console_and_the_demo(tmp_path):
-    build = ["wheel", "--quiet", "--no-deps", "--no-index", "--no-build-isolation", "--wheel-dir", tmp_path, CHECKOUT]
-    subprocess.run([sys.executable, "-m", "pip", *build], check=True)
-    [wheel] = tmp_path.glob("*.whl")
-    assert set(zipfile.ZipFile(wheel).namelist()) >= {
-        *(f"earnest_api/console/templates/{name}.html" for name in TEMPLATES),
-        *(f"earnest_api/console/{name}" for name in ("console.css", "icon.svg")),
-        *(f"earnest/sql/demo/{name}.sql" for name in ("clock", "month")),
-    }

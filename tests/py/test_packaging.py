@@ -2,15 +2,18 @@ import re
 import subprocess
 import sys
 import sysconfig
+import tarfile
 import tomllib
 import venv
+import zipfile
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from foreground import Up
+from foreground import Up, eventually
 
 pytestmark = pytest.mark.waits
 
@@ -43,19 +46,105 @@ def pip(*arguments):
     subprocess.run([sys.executable, "-m", "pip", "--quiet", *arguments, "--no-deps", "--no-index"], check=True)
 
 
-@pytest.mark.parametrize("source", [str(CHECKOUT), f"git+{CHECKOUT.as_uri()}"], ids=["wheel", "git-url"])
-def test_up_works_when_installed_outside_the_checkout(source, private, tmp_path):
-    if source.startswith("git+") and not (CHECKOUT / ".git").exists():
-        pytest.skip("this copy is not a git repository")
-    pip("wheel", "--no-build-isolation", "--wheel-dir", tmp_path, source)
-    venv.create(tmp_path / "env", symlinks=True)
-    pip("--python", tmp_path / "env/bin/python", "install", *tmp_path.glob("*.whl"))
-    # This lends the dependencies with no download. The link to the checkout is a .pth itself, and is not followed.
-    [packages] = tmp_path.glob("env/lib/*/site-packages")
-    (packages / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
+def build_wheel(source, directory):
+    pip("wheel", "--no-build-isolation", "--no-cache-dir", "--wheel-dir", directory, source)
+    [wheel] = directory.glob("*.whl")
+    return wheel
 
-    with Up([tmp_path / "env/bin/earnest"], cwd=tmp_path) as up:
-        assert up.request("POST", "/v1/currencies", json={"code": "gold", "decimals": 0}).is_success
+
+@pytest.fixture(scope="module")
+def sdist(tmp_path_factory):
+    directory = tmp_path_factory.mktemp("sdist")
+    subprocess.run(
+        [sys.executable, "-m", "hatchling", "build", "-t", "sdist", "-d", directory], cwd=CHECKOUT, check=True
+    )
+    [sdist] = directory.iterdir()
+    return sdist
+
+
+@pytest.fixture(scope="module")
+def wheel(sdist, tmp_path_factory):
+    return build_wheel(sdist, tmp_path_factory.mktemp("wheel"))
+
+
+def files_in(directory, packed_as):
+    files = [path for path in (CHECKOUT / directory).rglob("*") if path.is_file() and "__pycache__" not in path.parts]
+    return {f"{packed_as}/{path.relative_to(CHECKOUT / directory)}" for path in files}
+
+
+def test_the_wheel_holds_the_packages_their_sql_and_the_licence_and_nothing_else(wheel):
+    about = f"earnest-{PYPROJECT['project']['version']}.dist-info"
+    with zipfile.ZipFile(wheel) as archive:
+        assert set(archive.namelist()) == {
+            *files_in("earnest", "earnest"),
+            *files_in("sql", "earnest/sql"),
+            *files_in("api/earnest_api", "earnest_api"),
+            *files_in("worker/earnest_worker", "earnest_worker"),
+            *(f"{about}/{name}" for name in ("METADATA", "RECORD", "WHEEL", "entry_points.txt", "licenses/LICENSE")),
+        }
+        assert {Path(name).suffix for name in archive.namelist()} == {
+            "",
+            ".txt",
+            ".py",
+            ".sql",
+            ".html",
+            ".css",
+            ".svg",
+        }
+        assert archive.read(f"{about}/licenses/LICENSE").startswith(b"MIT License")
+        assert b"License-Expression: MIT" in archive.read(f"{about}/METADATA")
+
+
+def test_the_sdist_holds_the_sources_and_the_manual_and_nothing_else(sdist):
+    with tarfile.open(sdist) as archive:
+        assert {Path(name).parts[1] for name in archive.getnames()} == {
+            *("earnest", "api", "worker", "sql", "docs", "examples"),
+            *("README.md", "CHANGELOG.md", "LICENSE", "pyproject.toml", "PKG-INFO", ".gitignore"),
+        }
+
+
+OUT_OF_REACH = f"""
+import sys
+
+def refuse(event, arguments):
+    if event in ("open", "os.listdir", "os.scandir"):
+        path = str(arguments[0])
+        if path.startswith({f"{CHECKOUT}/"!r}) and not path.startswith({sys.prefix!r}):
+            raise RuntimeError(f"{{path}} is in the checkout")
+
+sys.addaudithook(refuse)
+"""
+
+
+def install(wheel, directory):
+    """Into a new environment that may open nothing in the checkout. Returns its command."""
+    venv.create(directory, symlinks=True)
+    pip("--python", directory / "bin/python", "install", "--no-compile", wheel)
+    [packages] = directory.glob("lib/*/site-packages")
+    (packages / "out_of_reach.py").write_text(OUT_OF_REACH)
+    # This lends the dependencies with no download. The link to the checkout is a .pth itself, and is not followed.
+    (packages / "dependencies.pth").write_text(f"{sysconfig.get_path('purelib')}\nimport out_of_reach\n")
+    return directory / "bin/earnest"
+
+
+@pytest.mark.parametrize("source", ["wheel", "git-url"])
+def test_a_sample_is_paid_and_the_console_loads_outside_the_checkout(source, wheel, private, tmp_path):
+    if source == "git-url":
+        if not (CHECKOUT / ".git").exists():
+            pytest.skip("this copy is not a git repository")
+        wheel = build_wheel(f"git+{CHECKOUT.as_uri()}", tmp_path)
+    task = {"task": "walk", "currency": "gold", "amount": "10", "arrival_kind": "steps"}
+    sample = {"user": "ann", "kind": "steps", "occurred_at": datetime.now(UTC).isoformat()}
+
+    with Up([install(wheel, tmp_path / "env")], cwd=tmp_path, env={"WEB_CONCURRENCY": "1"}) as up:
+        up.request("POST", "/v1/currencies", json={"code": "gold", "decimals": 0}).raise_for_status()
+        up.request("POST", "/v1/tasks", json=task | {"starts_on": "2025-01-01"}).raise_for_status()
+        up.request("POST", "/v1/arrivals", json=[sample]).raise_for_status()
+        eventually(lambda: up.request("GET", "/v1/users/ann/balances/gold").json() == {"balance": "10"})
+
+        page = up.request("GET", "/console/sign-in").raise_for_status().text
+        assets = [up.request("GET", path).raise_for_status() for path in re.findall(r'<link [^>]*href="(.+?)"', page)]
+        assert {asset.headers["Content-Type"].partition(";")[0] for asset in assets} == {"text/css", "image/svg+xml"}
         assert up.stop() == 0
 
 
