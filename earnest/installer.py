@@ -8,6 +8,7 @@ import re
 import sys
 import time
 from dataclasses import dataclass, field
+from pathlib import PurePath
 
 import psycopg
 from psycopg import sql
@@ -160,25 +161,29 @@ def _plan(installed: _Installed, sources: Sources, contended: bool = False) -> _
 
 
 def _plan_migrations(plan: _Plan, installed: _Installed, sources: Sources) -> bool:
-    # Slow to import, and not needed to check a version.
+    files = {PurePath(file.name).stem: file for file in sources.under("migrations")}
+    if unknown := installed.migrations.keys() - files.keys():
+        raise EarnestError(f"The database is newer than this Earnest: it has the migration {min(unknown)}.")
+    for name, checksum in sorted(installed.migrations.items()):
+        if files[name].checksum != checksum:
+            raise EarnestError(
+                f"sql/{files[name].name} was edited after it was applied. Restore it, and add a new migration."
+            )
+    if files.keys() == installed.migrations.keys():
+        return False
+
+    # Slow to import, and needed only for the order of what is left to apply.
     import yoyo  # type: ignore[import-untyped]
 
-    migrations = yoyo.read_migrations(str(sources.directory / "migrations"))
-    if unknown := installed.migrations.keys() - {migration.id for migration in migrations}:
-        raise EarnestError(f"The database is newer than this Earnest: it has the migration {min(unknown)}.")
-
-    for migration in migrations:
-        file = sources.read(f"migrations/{migration.id}.sql")
+    for migration in yoyo.read_migrations(str(sources.directory / "migrations")):
         if migration.id not in installed.migrations:
-            plan.run(file)
+            plan.run(files[migration.id])
             plan.add(
                 "insert into _yoyo_migration values ({}, {}, now() at time zone 'UTC', {});",
-                *(migration.hash, migration.id, file.checksum),
+                *(migration.hash, migration.id, files[migration.id].checksum),
             )
             plan.report.append(f"Applied the migration {migration.id}")
-        elif installed.migrations[migration.id] != file.checksum:
-            raise EarnestError(f"sql/{file.name} was edited after it was applied. Restore it, and add a new migration.")
-    return len(migrations) > len(installed.migrations)
+    return True
 
 
 def _plan_drops(plan: _Plan, installed: _Installed, sources: Sources) -> None:

@@ -4,6 +4,7 @@ import hashlib
 import re
 from dataclasses import dataclass
 from functools import cached_property
+from glob import glob
 from graphlib import TopologicalSorter
 from importlib.metadata import version
 from pathlib import Path
@@ -52,18 +53,26 @@ class Sources:
     def read(self, name: str) -> File:
         return File(name, (self.directory / name).read_text(encoding="utf-8"))
 
-    def _read_all(self, pattern: str) -> list[File]:
-        names = (path.relative_to(self.directory).as_posix() for path in self.directory.glob(pattern))
-        return [self.read(name) for name in sorted(names)]
+    @cached_property
+    def files(self) -> list[File]:
+        # Every command reads them all, to compare checksums, and pathlib would take twice as long.
+        files = []
+        for name in sorted(glob("**/*.sql", root_dir=self.directory, recursive=True)):  # noqa: PTH207
+            with open(f"{self.directory}/{name}", encoding="utf-8") as file:  # noqa: PTH123
+                files.append(File(name, file.read()))
+        return files
 
     @cached_property
     def checksum(self) -> str:
-        return hashlib.sha256("".join(file.checksum for file in self._read_all("**/*.sql")).encode()).hexdigest()
+        return hashlib.sha256("".join(file.checksum for file in self.files).encode()).hexdigest()
+
+    def under(self, directory: str) -> list[File]:
+        return [file for file in self.files if file.name.startswith(f"{directory}/")]
 
     @cached_property
     def functions(self) -> dict[File, list[File]]:
         """Each file with, and after, the others that define what it names outside its function bodies."""
-        files = self._read_all("functions/**/*.sql")
+        files = self.under("functions")
         homes = {definition.name: file for file in files for definition in file.definitions}
         needs = {}
         for file in files:

@@ -6,17 +6,9 @@ from dataclasses import dataclass
 from itertools import compress
 
 from earnest.importer.layouts import SAMPLES
-from earnest.importer.options import Options
+from earnest.importer.options import COLUMN_OPTIONS, Options
 from earnest.importer.problems import BadCell, BadLine, quote
 
-_SAMPLE_FLAGS = {
-    "user": "--user-column",
-    "occurred_at": "--time-column",
-    "kind": "--kind-column",
-    "value": "--value-column",
-    "ref": "--ref-column",
-    "source": "--source-column",
-}
 _MOST_LISTED = 30
 _DIGITS_TO_ZERO = str.maketrans("123456789", "0" * 9)
 
@@ -86,7 +78,10 @@ def needed_columns(options: Options) -> dict[str, str]:
 
 def flag_for(field: str, options: Options) -> str:
     """How to say which column holds the field."""
-    flag = _SAMPLE_FLAGS[field] if options.layout is SAMPLES else f"--column {options.layout.name}.{field}=NAME"
+    if options.layout is SAMPLES:
+        flag = f"--{COLUMN_OPTIONS[field].replace('_', '-')}"
+    else:
+        flag = f"--column {options.layout.name}.{field}=NAME"
     return f"{flag} (or --{field}, one for all rows)" if field in ("kind", "currency", "task") else flag
 
 

@@ -5,6 +5,18 @@ from dataclasses import dataclass, field
 
 from earnest.importer.layouts import SAMPLES, Layout
 
+COLUMN_OPTIONS = {
+    "user": "user_column",
+    "occurred_at": "time_column",
+    "value": "value_column",
+    "kind": "kind_column",
+    "ref": "ref_column",
+    "source": "source_column",
+}
+"""The fields whose column has a flag of its own."""
+FIXED_FIELDS = ("kind", "source", "currency", "task")
+"""Those that a flag can give for all rows."""
+
 
 @dataclass(frozen=True)
 class Options:
@@ -29,14 +41,7 @@ class Options:
 
     def named_columns(self) -> dict[str, str]:
         """The layout's fields for which the user named a column."""
-        flagged = {
-            "user": self.user_column,
-            "occurred_at": self.time_column,
-            "kind": self.kind_column,
-            "value": self.value_column,
-            "ref": self.ref_column,
-            "source": self.source_column,
-        }
+        flagged = {name: getattr(self, option) for name, option in COLUMN_OPTIONS.items()}
         names = {
             name: self.columns.get(f"{self.layout.name}.{name}", self.columns.get(name, flagged.get(name)))
             for name in self.layout.fields
@@ -45,5 +50,5 @@ class Options:
 
     def fixed_values(self) -> dict[str, str]:
         """The layout's fields for which the user gave one value for all rows."""
-        values = {"kind": self.kind, "source": self.source, "currency": self.currency, "task": self.task}
+        values = {name: getattr(self, name) for name in FIXED_FIELDS}
         return {name: value for name, value in values.items() if value is not None and name in self.layout.fields}

@@ -30,6 +30,10 @@ COMMANDS = [
     "operators",
     "payouts",
 ]
+HEAVY = {
+    *("aiohttp", "argon2", "cryptography", "falcon", "gunicorn", "jinja2", "msgspec", "prometheus_client", "psycopg"),
+    *("segno", "tabulate", "tqdm", "yoyo"),
+}
 
 
 def error_of(finished):
@@ -45,14 +49,49 @@ def is_installed(url):
         return conn.execute("select to_regnamespace('earnest_private') is not null").fetchone()[0]
 
 
+def output_and_modules(cli, *arguments, **options):
+    finished = cli(*arguments, env={"PYTHONVERBOSE": "1"}, **options)
+    assert finished.returncode == 0
+    return finished.stdout, set(re.findall(r"^import '([\w.]+)'", finished.stderr, re.MULTILINE))
+
+
 @pytest.mark.once
-def test_help_lists_every_command_without_loading_the_heavy_libraries():
-    finished = subprocess.run([sys.executable, "-X", "importtime", *EARNEST[1:], "--help"], capture_output=True)
-    listed = [line.split()[0] for line in finished.stdout.decode().partition("Commands:\n")[2].splitlines()]
-    loaded = {line.split()[-1] for line in finished.stderr.decode().splitlines()}
-    assert sorted(listed) == sorted(COMMANDS)
-    assert "click" in loaded
-    assert not loaded & {"psycopg", "falcon", "gunicorn", "yoyo", "tqdm", "tabulate", "aiohttp", "cryptography"}
+def test_help_lists_every_command_and_loads_none_of_them_and_no_heavy_library(cli):
+    output, loaded = output_and_modules(cli, "--help", url="")
+    assert sorted(line.split()[0] for line in output.partition("Commands:\n")[2].splitlines()) == sorted(COMMANDS)
+    assert {name for name in loaded if name.startswith("earnest")} == {"earnest", "earnest.cli"}
+    assert not loaded & HEAVY
+
+
+@pytest.mark.once
+def test_each_command_has_help_that_loads_no_heavy_library():
+    script = """if True:
+        import click, sys
+        from earnest.cli import main
+        for command in main.commands.values():
+            assert command.help.splitlines()[0] in command.get_help(click.Context(command, terminal_width=100))
+        print(*sys.modules)
+    """
+    loaded = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
+    assert "earnest.cli.importing" in loaded
+    assert not loaded & HEAVY
+
+
+@pytest.mark.parametrize(
+    ("command", "needs"),
+    [
+        ("migrate", set()),
+        ("reconcile", set()),
+        ("keys create shop", set()),
+        ("psql -Xc select", set()),
+        ("status", {"tabulate"}),
+        ("worker --once", {"msgspec", "cryptography"}),
+    ],
+)
+@pytest.mark.once
+def test_a_short_command_loads_only_the_libraries_that_it_uses(cli, command, needs):
+    _, loaded = output_and_modules(cli, *command.split())
+    assert loaded & HEAVY == {"psycopg", *needs}
 
 
 def test_migrate_installs_as_a_role_that_is_no_superuser(cli, empty_database_url):

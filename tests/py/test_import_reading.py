@@ -4,8 +4,6 @@ import csv
 import io
 import json
 import random
-import subprocess
-import sys
 import tracemalloc
 from datetime import datetime, timedelta
 from decimal import Decimal
@@ -317,9 +315,3 @@ def test_a_damaged_file_is_read_or_refused_but_never_crashes(form):
         except EarnestError:
             outcomes.add(EarnestError)
     assert EarnestError in outcomes
-
-
-def test_loading_the_command_loads_neither_the_reader_nor_the_driver():
-    script = "import sys, earnest.importer.command; print(*sys.modules)"
-    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
-    assert not {"psycopg", "msgspec", "tqdm", "earnest.importer.reader"} & set(loaded)

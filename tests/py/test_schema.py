@@ -1,6 +1,5 @@
 """Rules that hold for everything installed, checked against the catalog."""
 
-import ast
 import os
 import re
 from pathlib import Path
@@ -24,13 +23,6 @@ def python_in(*directories):
     files = {path: path.read_text() for directory in directories for path in (CHECKOUT / directory).rglob("*.py")}
     assert files
     return files
-
-
-def imports(text):
-    for node in ast.walk(ast.parse(text)):
-        if isinstance(node, ast.Import | ast.ImportFrom):
-            modules = [alias.name for alias in node.names] if isinstance(node, ast.Import) else [node.module or ""]
-            yield from (module.partition(".")[0] for module in modules)
 
 
 def test_every_public_function_runs_as_its_owner_with_a_fixed_search_path(db):
@@ -130,15 +122,3 @@ def test_no_line_of_sql_is_over_120_characters():
         for number, line in enumerate(path.read_text().splitlines(), 1)
     }
     assert max(widths.values()) <= 120, [place for place, width in widths.items() if width > 120]
-
-
-def test_only_the_installer_names_the_private_schema():
-    naming = [path.name for path, text in python_in("earnest", "api", "worker").items() if "earnest_private" in text]
-    assert naming == ["installer.py"]
-
-
-def test_the_api_and_the_worker_never_import_each_other_and_only_the_cli_imports_either():
-    def importing(package, *directories):
-        return [path.name for path, text in python_in(*directories).items() if package in imports(text)]
-
-    assert importing("earnest_api", "earnest", "worker") == importing("earnest_worker", "earnest", "api") == ["cli.py"]

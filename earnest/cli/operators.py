@@ -2,12 +2,12 @@
 
 import click
 
-from earnest.terminal import print_table, query
+from earnest.cli.terminal import print_table, query
 
 
 @click.group()
 def operators() -> None:
-    """Create, invite, list and disable the people who run the programme."""
+    pass
 
 
 @operators.command()
@@ -66,10 +66,7 @@ def invite(name: str, role: str) -> None:
 @operators.command("list")
 def list_operators() -> None:
     """Show each operator's role and state."""
-    if rows := query("select operator, role, state from earnest.operators order by operator"):
-        print_table(rows)
-    else:
-        click.echo("There are no operators.", err=True)
+    print_table(query("select operator, role, state from earnest.operators order by operator"), of="operators")
 
 
 @operators.command()

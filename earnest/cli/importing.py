@@ -1,4 +1,4 @@
-"""The command's flags. Nothing slow is imported here, because `earnest --help` loads this module."""
+"""`earnest import`."""
 
 import codecs
 from collections.abc import Callable
@@ -7,14 +7,9 @@ from typing import Any, BinaryIO
 import click
 
 from earnest.importer.layouts import PROGRAMME, SAMPLES
-from earnest.importer.options import Options
+from earnest.importer.options import COLUMN_OPTIONS, FIXED_FIELDS, Options
 
-_FIELD_OF_FLAG = {
-    "user_column": "user",
-    "time_column": "occurred_at",
-    **{f"{field}_column": field for field in ("value", "kind", "ref", "source")},
-    **{field: field for field in ("kind", "source", "currency", "task")},
-}
+_FIELD_OF_FLAG = {option: field for field, option in COLUMN_OPTIONS.items()} | {field: field for field in FIXED_FIELDS}
 
 
 def _text_encoding(_context: click.Context, _option: click.Parameter, name: str) -> str:
@@ -88,10 +83,8 @@ def _file_option(name: str, holds: str) -> Callable[[Callable[..., None]], Calla
 @click.option("--format", type=click.Choice(["csv", "jsonl"]), help="[default: by the file's first lines]")
 @click.option("--dry-run", is_flag=True, help="Check every row and print the summary, but keep nothing.")
 def import_command(timezone: str | None, dry_run: bool, **flags: Any) -> None:
-    """Load samples from FILE, or move in an existing programme, from CSV or JSON Lines.
-
-    Either every row of every file is loaded or none is, and loading a file again is safe. A FILE of - is standard
-    input.
+    """Either every row of every file is loaded or none is, and loading a file again is safe. FILE holds samples, and a
+    FILE of - is standard input.
     """
     from earnest.importer.job import import_files
 

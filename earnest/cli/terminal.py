@@ -1,4 +1,4 @@
-"""What the commands share. Each imports what it needs when it runs, which keeps `--help` quick."""
+"""What the commands share."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -16,7 +16,10 @@ def query(statement: str, *parameters: object) -> list[dict[str, Any]]:
         return conn.cursor(row_factory=dict_row).execute(statement, parameters).fetchall()
 
 
-def print_table(rows: Sequence[dict[str, Any]]) -> None:
+def print_table(rows: Sequence[dict[str, Any]], of: str = "rows") -> None:
     from tabulate import tabulate
 
-    click.echo(tabulate(rows, headers="keys", disable_numparse=True))
+    if rows:
+        click.echo(tabulate(rows, headers="keys", disable_numparse=True))
+    else:
+        click.echo(f"There are no {of}.", err=True)
