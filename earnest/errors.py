@@ -35,6 +35,12 @@ class Refusal:
     """Which item of a batch was refused, counted from 1."""
 
 
+def reason(error: Exception) -> str:
+    """One line, for a log. The server's detail may quote a user's data."""
+    primary = error.diag.message_primary if isinstance(error, psycopg.Error) else None
+    return primary or str(error).partition("\n")[0]
+
+
 def read_refusal(error: psycopg.Error) -> Refusal | None:
     """The catalogued error that the database raised, or None for any other."""
     match = _CATALOGUED.fullmatch(error.diag.message_primary or "")

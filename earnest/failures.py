@@ -2,7 +2,7 @@
 
 import psycopg
 
-from earnest.errors import EarnestError, read_refusal
+from earnest.errors import EarnestError, read_refusal, reason
 
 
 def explain(error: Exception) -> str | None:
@@ -20,8 +20,8 @@ def explain(error: Exception) -> str | None:
     if error.sqlstate:
         return _with_hint(f"PostgreSQL says: {error.diag.message_primary}", error.diag.message_hint)
     if isinstance(error, psycopg.OperationalError):
-        reason = str(error).partition("\n")[0].removeprefix("connection failed: ").removeprefix("connection is bad: ")
-        return f"Cannot reach the database: {reason}"
+        cause = reason(error).removeprefix("connection failed: ").removeprefix("connection is bad: ")
+        return f"Cannot reach the database: {cause}"
     return None
 
 

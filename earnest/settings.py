@@ -14,7 +14,7 @@ from psycopg.conninfo import conninfo_to_dict
 from earnest.address import Address
 from earnest.cluster import Cluster
 from earnest.database import connect
-from earnest.errors import EarnestError
+from earnest.errors import EarnestError, NotConfigured
 
 
 def home() -> Path:
@@ -31,6 +31,14 @@ def is_on(name: str, *, default: bool) -> bool:
         return bool(click.BOOL(os.environ.get(name) or default))
     except click.BadParameter:
         raise EarnestError(f"{name} is {os.environ[name]!r}. Set it to true or false.") from None
+
+
+def for_a_header(name: str) -> str:
+    """Empty if it is not set."""
+    text = os.environ.get(name, "").strip()
+    if not (text.isascii() and text.isprintable()):
+        raise NotConfigured(f"{name} holds a character that a header cannot.")
+    return text
 
 
 def cors_origins() -> list[str]:

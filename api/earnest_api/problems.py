@@ -14,7 +14,7 @@ import psycopg
 from psycopg.errors import ProgramLimitExceeded, StatementTooComplex
 
 from earnest.catalog import Error
-from earnest.errors import BadInput, Busy, NotConfigured, read_refusal
+from earnest.errors import BadInput, Busy, NotConfigured, read_refusal, reason
 
 _log = logging.getLogger("earnest.api")
 
@@ -46,13 +46,13 @@ def as_problem(error: Exception) -> Problem:
         return Problem(refusal.name, refusal.message, refusal.hint, refusal.position)
     if isinstance(error, psycopg.DataError):
         # Valid JSON that PostgreSQL cannot hold, such as a NUL or an exponent of a million.
-        return Problem("invalid_argument", error.diag.message_primary or str(error))
+        return Problem("invalid_argument", reason(error))
     if isinstance(error, ProgramLimitExceeded | StatementTooComplex):
         # psycopg counts these as operational, but no retry would get past them.
         return Problem("limit_exceeded", error.diag.message_primary)
     # A server in recovery is what an old primary is after a failover.
     if isinstance(error, psycopg.OperationalError | psycopg.errors.ReadOnlySqlTransaction):
-        _log.warning("The database is unavailable: %s", error.diag.message_primary or error)
+        _log.warning("The database is unavailable: %s", reason(error))
         return Problem("database_unavailable")
     _log.error("A request failed", exc_info=error)
     return Problem("internal_error")

@@ -12,7 +12,7 @@ import psycopg
 from psycopg.conninfo import make_conninfo
 
 from earnest.database import Connection, connect, transact
-from earnest.errors import read_refusal
+from earnest.errors import read_refusal, reason
 from earnest.pool import LOCK_TIMEOUT, Database
 from earnest_api.operation import Operation
 
@@ -53,12 +53,12 @@ class Replica:
         except psycopg.Error as error:
             # A refusal may only mean that the replica has yet to hear of that user.
             if not (read_refusal(error) or isinstance(error, psycopg.DataError)):
-                self._rest(error.diag.message_primary or str(error).partition("\n")[0])
+                self._rest(reason(error))
         return None
 
-    def _rest(self, reason: str) -> None:
+    def _rest(self, cause: str) -> None:
         self._resting_until = time.monotonic() + _SECONDS_TO_REST
-        _log.warning("The replica is unavailable: %s", reason)
+        _log.warning("The replica is unavailable: %s", cause)
 
 
 class _Watchdog:

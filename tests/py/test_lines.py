@@ -151,4 +151,4 @@ def test_an_answer_that_is_no_completion_gives_no_line():
 def test_a_provider_that_is_set_up_wrongly_is_refused_by_name(provider, monkeypatch, name, setting):
     monkeypatch.setenv(name, setting)
     with pytest.raises(NotConfigured, match=name):
-        lines.Provider.configured()
+        lines.LineProvider.configured()

@@ -24,8 +24,8 @@ from servers import OWNER
 AFTER = [f"{fault} after" for fault in FAULTS]
 IMPATIENT_EARNEST = """
 import runpy
-from earnest_worker.calls import post
-post.__kwdefaults__["seconds"] = 0.3
+from earnest_worker.calls import Client
+Client.post.__kwdefaults__["seconds"] = 0.3
 runpy.run_module("earnest", run_name="__main__")
 """
 
@@ -41,7 +41,7 @@ def fake(monkeypatch, db):
 
 @pytest.fixture
 def impatient(monkeypatch):
-    monkeypatch.setitem(calls.post.__kwdefaults__, "seconds", 0.5)
+    monkeypatch.setitem(calls.Client.post.__kwdefaults__, "seconds", 0.5)
 
 
 def cash_out(db, user="ann"):

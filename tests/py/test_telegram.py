@@ -11,7 +11,7 @@ import pytest
 from api import Process, member_url, refusal, serving, value
 from earnest.bot import Bot
 from earnest_worker import bot_api
-from earnest_worker.calls import new_client
+from earnest_worker.calls import Client
 from fake_telegram import FakeTelegram, Refusal, too_many_requests
 from foreground import eventually
 
@@ -180,7 +180,7 @@ def test_a_send_without_telegram_s_own_answer_is_not_repeated_unless_it_was_turn
 
 def test_a_call_that_times_out_is_reported_as_one_that_may_have_arrived(telegram):
     async def ask():
-        async with new_client() as client:
+        async with Client() as client:
             return await bot_api.call(client, Bot.configured(), "sendMessage", {"chat_id": 1, "text": "Hi"}, 0.2)
 
     telegram.hang("sendMessage")

@@ -11,6 +11,7 @@ from dataclasses import astuple
 from datetime import timedelta
 from decimal import Decimal
 from functools import partial
+from types import SimpleNamespace
 from urllib.parse import parse_qsl, urlencode
 
 import hypothesis
@@ -358,7 +359,7 @@ def test_any_answer_of_a_payout_provider_can_be_recorded(fuzz, ask, programme):
         record("reported" if found else "unknown", error, found and found.report() | {"status": "paid"})
 
 
-def test_any_answer_of_telegram_can_be_recorded(fuzz, ask, programme, monkeypatch):
+def test_any_answer_of_telegram_can_be_recorded(fuzz, ask, programme):
     [message] = (call.arguments["message_id"] for call in programme.calls if call.entry.name == "settle_telegram_call")
     refusal = {"ok": False, "description": "Too Many Requests", "parameters": {"retry_after": 5}}
 
@@ -370,8 +371,7 @@ def test_any_answer_of_telegram_can_be_recorded(fuzz, ask, programme, monkeypatc
         async def post(*_, **__):
             return Reply(429, body)
 
-        monkeypatch.setattr(bot_api, "post", post)
-        answer = asyncio.run(bot_api.call(None, BOT, "getChatMember", {}))
+        answer = asyncio.run(bot_api.call(SimpleNamespace(post=post), BOT, "getChatMember", {}))
         told = answer.status, answer.description, answer.parameters.retry_after, telegram_out._standing(answer)
         assert ask("select earnest.settle_telegram_call(1, md5('any')::uuid, %s, %s, %s, %s, true, %s)", message, *told)
 

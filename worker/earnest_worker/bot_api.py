@@ -2,11 +2,10 @@
 
 from typing import Annotated, Any
 
-import aiohttp
 import msgspec
 
 from earnest.bot import Bot
-from earnest_worker.calls import SECONDS_TO_ANSWER, post
+from earnest_worker.calls import SECONDS_TO_ANSWER, Client, read_json
 
 
 class _Parameters(msgspec.Struct):
@@ -27,14 +26,12 @@ class Answer(msgspec.Struct):
 
 
 async def call(
-    client: aiohttp.ClientSession, bot: Bot, method: str, parameters: dict[str, Any], seconds: float = SECONDS_TO_ANSWER
+    client: Client, bot: Bot, method: str, parameters: dict[str, Any], seconds: float = SECONDS_TO_ANSWER
 ) -> Answer:
-    reply = await post(client, bot.url(method), msgspec.json.encode(parameters), seconds=seconds, most_bytes=32 << 20)
+    reply = await client.post(bot.url(method), msgspec.json.encode(parameters), seconds=seconds, most_bytes=32 << 20)
     if reply.status is None:
         return Answer(False, reply.error, connected=reply.connected)
-    try:
-        answer = msgspec.json.decode(reply.body, type=Answer)
-    except (msgspec.DecodeError, UnicodeError, RecursionError):
+    if not (answer := read_json(reply.body, Answer)):
         # From a gateway on the way, whose 200 is no delivery and whose 403 is no user's block.
         return Answer(False, f"HTTP {reply.status}, not from Telegram", connected=not 300 <= reply.status < 500)
     answer.status = reply.status

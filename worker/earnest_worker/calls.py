@@ -4,13 +4,21 @@ import errno
 import ipaddress
 import socket
 from collections.abc import Mapping
+from contextlib import AsyncExitStack
 from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Self, TypeVar
 
-import aiohttp
+import msgspec
+
+if TYPE_CHECKING:
+    import aiohttp
 
 SECONDS_TO_ANSWER = 20
 """Well within a lease, which is 30."""
 _NAT64 = ipaddress.IPv6Network("64:ff9b::/96")
+
+Shape = TypeVar("Shape")
 
 
 @dataclass(frozen=True)
@@ -40,7 +48,7 @@ def is_public(host: str) -> bool:
     )
 
 
-def _public_socket(info: aiohttp.AddrInfoType) -> socket.socket:
+def _public_socket(info: "aiohttp.AddrInfoType") -> socket.socket:
     """Checks the very address that is about to be dialled, so a name cannot resolve differently afterwards."""
     family, kind, protocol, _, (host, *_) = info
     if not is_public(host):
@@ -48,42 +56,70 @@ def _public_socket(info: aiohttp.AddrInfoType) -> socket.socket:
     return socket.socket(family, kind, protocol)
 
 
-def new_client(*, public_only: bool = False) -> aiohttp.ClientSession:
-    return aiohttp.ClientSession(
-        connector=aiohttp.TCPConnector(limit=0, socket_factory=_public_socket if public_only else None),
-        cookie_jar=aiohttp.DummyCookieJar(),
-        headers={"Content-Type": "application/json", "User-Agent": "Earnest", "Accept-Encoding": "identity"},
-        auto_decompress=False,
-    )
+class Client:
+    """aiohttp is loaded by the first call. That is half the time of a `worker --once` with nothing to send."""
+
+    def __init__(self, *, public_only: bool = False) -> None:
+        self._public_only = public_only
+        self._opened = AsyncExitStack()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._opened.aclose()
+
+    @cached_property
+    def _session(self) -> "aiohttp.ClientSession":
+        import aiohttp
+
+        session = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0, socket_factory=_public_socket if self._public_only else None),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            headers={"Content-Type": "application/json", "User-Agent": "Earnest", "Accept-Encoding": "identity"},
+            auto_decompress=False,
+        )
+        self._opened.push_async_exit(session)
+        return session
+
+    async def post(
+        self,
+        url: str,
+        body: bytes,
+        headers: Mapping[str, str] | None = None,
+        *,
+        seconds: float = SECONDS_TO_ANSWER,
+        most_bytes: int = 65_536,
+    ) -> Reply:
+        import aiohttp
+
+        status, content = None, bytearray()
+        timeout = aiohttp.ClientTimeout(total=seconds, connect=5)
+        try:
+            request = self._session.post(url, data=body, headers=headers, allow_redirects=False, timeout=timeout)
+            async with request as response:
+                status = response.status
+                while len(content) < most_bytes and (chunk := await response.content.readany()):
+                    content += chunk
+        except aiohttp.ClientConnectorError as error:
+            return Reply(error=f"could not connect: {error.strerror or error.__cause__}", connected=False)
+        except aiohttp.ConnectionTimeoutError:
+            return Reply(error="could not connect in 5 seconds", connected=False)
+        except (aiohttp.InvalidURL, aiohttp.NonHttpUrlClientError, UnicodeError):
+            return Reply(error="the URL is not valid", connected=False)
+        except (aiohttp.ClientError, OSError) as error:
+            if status is None:
+                timed_out = isinstance(error, TimeoutError)
+                return Reply(
+                    error=f"no answer in {seconds:g} seconds" if timed_out else f"no answer: {type(error).__name__}"
+                )
+            return Reply(status, bytes(content), is_whole=False)
+        return Reply(status, bytes(content))
 
 
-async def post(
-    client: aiohttp.ClientSession,
-    url: str,
-    body: bytes,
-    headers: Mapping[str, str] | None = None,
-    *,
-    seconds: float = SECONDS_TO_ANSWER,
-    most_bytes: int = 65_536,
-) -> Reply:
-    status, content = None, bytearray()
-    timeout = aiohttp.ClientTimeout(total=seconds, connect=5)
+def read_json(body: bytes | msgspec.Raw, shape: type[Shape], *, strict: bool = True) -> Shape | None:
+    """None for whatever else a receiver may answer."""
     try:
-        async with client.post(url, data=body, headers=headers, allow_redirects=False, timeout=timeout) as response:
-            status = response.status
-            while len(content) < most_bytes and (chunk := await response.content.readany()):
-                content += chunk
-    except aiohttp.ClientConnectorError as error:
-        return Reply(error=f"could not connect: {error.strerror or error.__cause__}", connected=False)
-    except aiohttp.ConnectionTimeoutError:
-        return Reply(error="could not connect in 5 seconds", connected=False)
-    except (aiohttp.InvalidURL, aiohttp.NonHttpUrlClientError, UnicodeError):
-        return Reply(error="the URL is not valid", connected=False)
-    except (aiohttp.ClientError, OSError) as error:
-        if status is None:
-            timed_out = isinstance(error, TimeoutError)
-            return Reply(
-                error=f"no answer in {seconds:g} seconds" if timed_out else f"no answer: {type(error).__name__}"
-            )
-        return Reply(status, bytes(content), is_whole=False)
-    return Reply(status, bytes(content))
+        return msgspec.json.decode(body, type=shape, strict=strict)
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
+        return None

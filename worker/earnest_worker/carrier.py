@@ -8,12 +8,12 @@ from collections.abc import Coroutine
 from dataclasses import dataclass, field
 from typing import Any
 
-import aiohttp
 import psycopg
 from psycopg.rows import TupleRow
 
-from earnest.errors import EarnestError
+from earnest.errors import EarnestError, reason
 from earnest.pool import Database
+from earnest_worker.calls import Client
 from earnest_worker.state import SECONDS_IDLE, State
 
 _SECONDS_TO_REPORT = 10
@@ -26,7 +26,7 @@ _log = logging.getLogger("earnest.worker")
 class Carrier(ABC):
     name: str = field(init=False)
     database: Database
-    client: aiohttp.ClientSession
+    client: Client
     state: State
     once: bool
     calls: set[asyncio.Task[None]] = field(default_factory=set, kw_only=True)
@@ -69,7 +69,7 @@ class Carrier(ABC):
                 return
             except psycopg.OperationalError as error:
                 if time.monotonic() > deadline:
-                    _log.error("%s gave up reporting an outcome: %s", self.name, str(error).partition("\n")[0])
+                    _log.error("%s gave up reporting an outcome: %s", self.name, reason(error))
                     raise
                 await asyncio.sleep(0.5)
 

@@ -7,13 +7,13 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from decimal import Decimal
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self
 
-import aiohttp
 import msgspec
 
-from earnest.errors import EarnestError, NotConfigured
-from earnest_worker.calls import Reply, new_client, post
+from earnest import settings
+from earnest.errors import EarnestError
+from earnest_worker.calls import Client, Reply, Shape, read_json
 from earnest_worker.payouts import Outcome, Payout
 
 # Any other error proves nothing, and so leads to a look-up and never to a refund.
@@ -23,7 +23,6 @@ _PAGE = 1000
 _OUR_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 _Word = Annotated[str, msgspec.Meta(pattern=r"\A[\w.-]{1,100}\Z")]
-Result = TypeVar("Result")
 
 
 class _Transfer(msgspec.Struct):
@@ -70,9 +69,7 @@ class CryptoPay:
 
     @classmethod
     def configured(cls) -> Self | None:
-        token = os.environ.get("EARNEST_CRYPTO_PAY_TOKEN", "").strip()
-        if not (token.isascii() and token.isprintable()):
-            raise NotConfigured("EARNEST_CRYPTO_PAY_TOKEN holds a character that a header cannot.")
+        token = settings.for_a_header("EARNEST_CRYPTO_PAY_TOKEN")
         url = os.environ.get("EARNEST_CRYPTO_PAY_API_URL") or cls.api_url
         return cls(token, url.rstrip("/").removesuffix("/api")) if token else None
 
@@ -82,10 +79,10 @@ class CryptoPay:
         app, colon, _ = self.token.partition(":")
         return app if colon and app.isdecimal() else hashlib.sha256(self.token.encode()).hexdigest()
 
-    async def call(self, client: aiohttp.ClientSession, payout: Payout) -> Outcome:
+    async def call(self, client: Client, payout: Payout) -> Outcome:
         return await (self._look_up if payout.look_up else self._send)(client, payout)
 
-    async def _send(self, client: aiohttp.ClientSession, payout: Payout) -> Outcome:
+    async def _send(self, client: Client, payout: Payout) -> Outcome:
         parameters = {"user_id": payout.telegram_id, "asset": payout.asset, "amount": f"{payout.payout_amount:f}"}
         reply = await self._post(client, "transfer", parameters | {"spend_id": str(payout.id)})
         transfer, error = _read(reply, _Transfer)
@@ -97,7 +94,7 @@ class CryptoPay:
             return Outcome("refused" if error in _ABOUT_THE_PAYOUT else "halted", reply.status, error)
         return Outcome("unknown", reply.status, error)
 
-    async def _look_up(self, client: aiohttp.ClientSession, payout: Payout) -> Outcome:
+    async def _look_up(self, client: Client, payout: Payout) -> Outcome:
         reply = await self._post(client, "getTransfers", {"spend_id": str(payout.id)})
         found, error = _read(reply, _Transfers)
         match found.items if found else None:
@@ -111,7 +108,7 @@ class CryptoPay:
         """Pages for check_payouts, without the transfers whose spend_id cannot be Earnest's."""
 
         async def page(offset: int) -> Reply:
-            async with new_client() as client:
+            async with Client() as client:
                 return await self._post(client, "getTransfers", {"offset": offset, "count": _PAGE})
 
         offset, seen = 0, set[int]()
@@ -131,19 +128,16 @@ class CryptoPay:
             # A transfer made meanwhile shifts the pages.
             seen.update(transfer.transfer_id for transfer in found.items)
 
-    async def _post(self, client: aiohttp.ClientSession, method: str, parameters: dict[str, Any]) -> Reply:
+    async def _post(self, client: Client, method: str, parameters: dict[str, Any]) -> Reply:
         url, headers = f"{self.api_url}/api/{method}", {"Crypto-Pay-API-Token": self.token}
-        return await post(client, url, msgspec.json.encode(parameters), headers, most_bytes=4 << 20)
+        return await client.post(url, msgspec.json.encode(parameters), headers, most_bytes=4 << 20)
 
 
-def _read(reply: Reply, result: type[Result]) -> tuple[Result | None, str | None]:
+def _read(reply: Reply, shape: type[Shape]) -> tuple[Shape | None, str | None]:
     """The result, or else what went wrong: Crypto Pay's name for it, if it gave one."""
-    try:
-        answer = msgspec.json.decode(reply.body, type=_Answer)
-        if answer.ok:
-            return msgspec.json.decode(answer.result, type=result, strict=False), None
-        if answer.error:
-            return None, answer.error.name
-    except (msgspec.DecodeError, msgspec.ValidationError, UnicodeError, RecursionError):
-        pass
+    answer = read_json(reply.body, _Answer)
+    if answer and answer.ok and (result := read_json(answer.result, shape, strict=False)):
+        return result, None
+    if answer and not answer.ok and answer.error:
+        return None, answer.error.name
     return None, reply.error or f"HTTP {reply.status}, with no answer that could be read"

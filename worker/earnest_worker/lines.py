@@ -9,9 +9,10 @@ from uuid import UUID, uuid4
 
 import msgspec
 
+from earnest import settings
 from earnest.errors import NotConfigured
 from earnest.keyring import KeyRing
-from earnest_worker.calls import post
+from earnest_worker.calls import read_json
 from earnest_worker.carrier import Carrier
 
 LONGEST_LINE = 240
@@ -20,22 +21,19 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
 @dataclass(frozen=True)
-class Provider:
+class LineProvider:
     url: str
     model: str
     key: str | None = field(repr=False)
 
     @classmethod
     def configured(cls) -> Self | None:
-        url, model, key = (
-            os.environ.get(f"EARNEST_LINE_{name}", "").strip() for name in ("API_URL", "MODEL", "API_KEY")
-        )
+        url, model = (os.environ.get(name, "").strip() for name in ("EARNEST_LINE_API_URL", "EARNEST_LINE_MODEL"))
+        key = settings.for_a_header("EARNEST_LINE_API_KEY")
         if not (url or model or key):
             return None
         if not model:
             raise NotConfigured("EARNEST_LINE_MODEL is not set, though the provider's URL or key is.")
-        if not (key.isascii() and key.isprintable()):
-            raise NotConfigured("EARNEST_LINE_API_KEY holds a character that a header cannot.")
         # Refused now, rather than after paying for a line that cannot be stored.
         KeyRing.configured()
         return cls((url or "https://api.openai.com/v1").rstrip("/") + "/chat/completions", model, key or None)
@@ -55,10 +53,8 @@ class _Completion(msgspec.Struct):
 
 def read_line(body: bytes) -> str:
     """One line of at most 240 characters, or none."""
-    try:
-        text = msgspec.json.decode(body, type=_Completion).choices[0].message.content or ""
-    except (msgspec.DecodeError, UnicodeError, RecursionError, IndexError):
-        return ""
+    completion = read_json(body, _Completion)
+    text = (completion.choices[0].message.content or "") if completion and completion.choices else ""
     line = " ".join(_CONTROL.sub(" ", text).split())
     return line if len(line) <= LONGEST_LINE else textwrap.wrap(line, LONGEST_LINE - 1)[0] + "…"
 
@@ -66,7 +62,7 @@ def read_line(body: bytes) -> str:
 @dataclass
 class LineWriter(Carrier):
     name = "writing lines"
-    provider: Provider
+    provider: LineProvider
 
     async def take_turn(self) -> float | None:
         if len(self.calls) >= _MOST_UNDER_WAY:
@@ -85,7 +81,7 @@ class LineWriter(Carrier):
             "max_completion_tokens": 1000,
         }
         headers = {"Authorization": f"Bearer {self.provider.key}"} if self.provider.key else {}
-        reply = await post(self.client, self.provider.url, msgspec.json.encode(request), headers)
+        reply = await self.client.post(self.provider.url, msgspec.json.encode(request), headers)
 
         # The provider's own words are never recorded: an error may quote the key or a line.
         line = read_line(reply.body) if reply.status == 200 else ""

@@ -4,13 +4,12 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Annotated, Literal
 
-import aiohttp
 import msgspec
 
 from earnest.errors import NotConfigured
 from earnest.keyring import KeyRing
 from earnest.signatures import open_secrets, signed_headers
-from earnest_worker.calls import Reply, post
+from earnest_worker.calls import Client, Reply, read_json
 from earnest_worker.payouts import Outcome, Payout
 
 _Line = Annotated[str, msgspec.Meta(max_length=255, pattern=r"\A(?! *\Z)[^\x00-\x1f\x7f]+\Z")]
@@ -34,7 +33,7 @@ class Payer:
     name = "webhook"
     account = None
 
-    async def call(self, client: aiohttp.ClientSession, payout: Payout) -> Outcome:
+    async def call(self, client: Client, payout: Payout) -> Outcome:
         if not (payout.url and payout.sealed_destination):
             return Outcome("unsent", error="there is no payer, or no destination")
         try:
@@ -53,27 +52,19 @@ class Payer:
             "fee": f"{payout.fee:f}",
         }
         body = msgspec.json.encode({"type": "payout.requested", "timestamp": datetime.now(UTC), "data": data})
-        return _outcome(await post(client, payout.url, body, signed_headers(secrets, str(payout.id), body)))
+        return _outcome(await client.post(payout.url, body, signed_headers(secrets, str(payout.id), body)))
 
 
 def _outcome(reply: Reply) -> Outcome:
     if not reply.connected:
         return Outcome("unsent", error=reply.error)
-    verdict = _read(reply.body) if reply.status and 200 <= reply.status < 300 else None
+    is_taken = 200 <= (reply.status or 0) < 300
+    # A reference or a reason that cannot be stored must not lose the status.
+    verdict = (read_json(reply.body, _Verdict) or read_json(reply.body, _Status)) if is_taken else None
     if reply.status == 402 or (verdict and verdict.status == "out_of_funds"):
         return Outcome("halted", reply.status, "it is out of funds")
     if verdict:
         return Outcome("reported", reply.status, report=msgspec.structs.asdict(verdict))
     if not reply.is_whole:
         return Outcome("unknown", reply.status, "the answer broke off")
-    return Outcome("accepted" if reply.status and 200 <= reply.status < 300 else "unknown", reply.status, reply.error)
-
-
-def _read(body: bytes) -> _Status | None:
-    """A reference or a reason that cannot be stored must not lose the status."""
-    for shape in (_Verdict, _Status):
-        try:
-            return msgspec.json.decode(body, type=shape)
-        except (msgspec.DecodeError, UnicodeError, RecursionError):
-            continue
-    return None
+    return Outcome("accepted" if is_taken else "unknown", reply.status, reply.error)

@@ -5,9 +5,9 @@ from decimal import Decimal
 from typing import Any, Literal, Protocol
 from uuid import UUID, uuid4
 
-import aiohttp
 import msgspec
 
+from earnest_worker.calls import Client
 from earnest_worker.carrier import Carrier
 
 _MOST_UNDER_WAY = 8
@@ -49,12 +49,12 @@ class PayoutProvider(Protocol):
     def account(self) -> str | None:
         """Within which the provider takes an id once."""
 
-    async def call(self, client: aiohttp.ClientSession, payout: Payout) -> Outcome:
+    async def call(self, client: Client, payout: Payout) -> Outcome:
         """Sends the payout, or looks it up. Sending one id twice must pay once."""
 
 
 @dataclass
-class Payouts(Carrier):
+class PayoutSender(Carrier):
     provider: PayoutProvider
 
     def __post_init__(self) -> None:

@@ -4,7 +4,7 @@ import logging
 import time
 from dataclasses import dataclass, field
 
-import psycopg
+from earnest.errors import reason
 
 SECONDS_IDLE = 0.2
 
@@ -32,8 +32,7 @@ class State:
             time.sleep(SECONDS_IDLE)
 
     def note_failure(self, subject: str, error: Exception) -> None:
-        primary = error.diag.message_primary if isinstance(error, psycopg.Error) else None
-        message = primary or str(error).partition("\n")[0]
+        message = reason(error)
         if self.failures.get(subject) != message:
             _log.error("%s failed: %s", subject, message)
         self.failures[subject] = message

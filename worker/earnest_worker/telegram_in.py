@@ -15,7 +15,7 @@ from earnest.bot import Bot, required
 from earnest.destinations import seal_update
 from earnest.errors import EarnestError
 from earnest_worker.bot_api import Answer, call
-from earnest_worker.calls import new_client
+from earnest_worker.calls import Client
 from earnest_worker.carrier import Carrier
 from earnest_worker.state import SECONDS_IDLE
 
@@ -120,7 +120,7 @@ def set_webhook(url: str | None) -> None:
     bot = required(Bot.configured())
 
     async def ask() -> Answer:
-        async with new_client() as client:
+        async with Client() as client:
             if url is None:
                 return await call(client, bot, "deleteWebhook", {})
             parameters = {"url": url, "secret_token": bot.webhook_secret, "allowed_updates": ALLOWED_UPDATES}

@@ -12,7 +12,7 @@ from earnest.bot import Bot
 from earnest.errors import EarnestError
 from earnest.keyring import KeyRing
 from earnest_worker.bot_api import Answer, call
-from earnest_worker.calls import SECONDS_TO_ANSWER
+from earnest_worker.calls import SECONDS_TO_ANSWER, read_json
 from earnest_worker.carrier import Carrier
 
 _SECONDS_TRUSTED = 2
@@ -26,10 +26,8 @@ class _ChatMember(msgspec.Struct):
 
 def _standing(answer: Answer) -> str | None:
     """Leaves out the member's name, which the database has no use for and may be unable to hold."""
-    try:
-        return msgspec.json.encode(msgspec.json.decode(answer.result, type=_ChatMember)).decode()
-    except (msgspec.DecodeError, UnicodeError, RecursionError):
-        return None
+    member = read_json(answer.result, _ChatMember)
+    return msgspec.json.encode(member).decode() if member else None
 
 
 @dataclass

@@ -5,14 +5,14 @@ from uuid import UUID, uuid4
 
 from earnest.errors import NotConfigured
 from earnest.signatures import open_secrets, signed_headers
-from earnest_worker.calls import Reply, post
+from earnest_worker.calls import Reply
 from earnest_worker.carrier import Carrier
 
 BATCH = 32
 """They go out together, so this is also the most connections that a worker opens to one endpoint."""
 
 
-class Webhooks(Carrier):
+class WebhookSender(Carrier):
     name = "webhooks"
 
     async def take_turn(self) -> None:
@@ -45,4 +45,4 @@ class Webhooks(Carrier):
 
     async def _deliver(self, url: str, secrets: list[str], public_id: UUID, text: str) -> Reply:
         body = text.encode()
-        return await post(self.client, url, body, signed_headers(secrets, str(public_id), body))
+        return await self.client.post(url, body, signed_headers(secrets, str(public_id), body))
