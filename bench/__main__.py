@@ -13,6 +13,7 @@ from bench.mixed import mixed
 from bench.over_http import http
 from bench.rewarding import rewards
 from bench.stage import Result, Stage, execute
+from bench.start import start
 from earnest import settings
 from earnest.errors import EarnestError
 
@@ -33,6 +34,7 @@ _COMPARISONS = _AGAINST_PGLEDGER | {
     "leaderboards": leaderboards.leaderboards,
     "console": console,
     "import": importing,
+    "start": start,
     "outbox": outbox.against_pgqueuer,
     "backlog": outbox.backlog,
     "worker": rewards,
