@@ -28,6 +28,7 @@ from psycopg import pq
 
 from earnest import postgresql
 from earnest.errors import EarnestError
+from earnest.file_locks import is_locked, locked
 
 SETTINGS = {
     "listen_addresses": "",
@@ -79,7 +80,7 @@ class Cluster:
     def join(self) -> None:
         """Starts the server if need be, and keeps it running until `leave`."""
         with self._control():
-            self._membership.enter_context(_locked(self.directory / "users.lock", fcntl.LOCK_SH))
+            self._membership.enter_context(locked(self.directory / "users.lock", fcntl.LOCK_SH))
             self._member_pid = os.getpid()
             self._start()
 
@@ -100,9 +101,9 @@ class Cluster:
         if not self.data.exists():
             return True
         with self._control():
-            if _is_locked(self.directory / "users.lock"):
+            if is_locked(self.directory / "users.lock"):
                 return False
-            if _is_locked(self.data):
+            if is_locked(self.data):
                 self._run(self.data, "pg_ctl", "stop", "--mode=fast", "--no-wait")
                 self._wait_until_gone()
             return True
@@ -127,7 +128,7 @@ class Cluster:
         with ExitStack() as held:
             try:
                 self.directory.mkdir(mode=0o700, parents=True, exist_ok=True)
-                held.enter_context(_locked(self.directory / "control.lock", fcntl.LOCK_EX))
+                held.enter_context(locked(self.directory / "control.lock", fcntl.LOCK_EX))
             except OSError as error:
                 raise EarnestError(
                     f"Cannot keep a cluster in {self.directory}: {error.strerror}."
@@ -171,7 +172,7 @@ class Cluster:
 
     def _wait_until_gone(self) -> None:
         deadline = time.monotonic() + _SECONDS_TO_LEAVE
-        while _is_locked(self.data):
+        while is_locked(self.data):
             processes = self.processes()
             with suppress(ProcessLookupError):
                 if (postmaster := self.postmaster()) and postmaster in processes:
@@ -189,7 +190,7 @@ class Cluster:
     def _run(self, data: Path, program: str, *arguments: str, stdin: bytes = b"") -> bool:
         """Runs one of PostgreSQL's programs on `data`, away from the terminal's signals, with its output in the log."""
         as_root = os.geteuid() == 0
-        with _locked(data, fcntl.LOCK_SH) as descriptor, self.log.open("ab") as log:
+        with locked(data, fcntl.LOCK_SH) as descriptor, self.log.open("ab") as log:
             # PostgreSQL will not run as root, and another account may be unable to walk down to the directory.
             # An open descriptor leads straight there.
             path = f"/proc/self/fd/{descriptor}" if as_root and sys.platform == "linux" else str(data)
@@ -234,19 +235,3 @@ def _reachable_by_socket(directory: Path) -> Path:
     with suppress(FileExistsError):
         link.symlink_to(directory)
     return link
-
-
-@contextmanager
-def _locked(path: Path, mode: int) -> Iterator[int]:
-    descriptor = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR | os.O_CREAT, 0o600)
-    try:
-        fcntl.flock(descriptor, mode)
-        yield descriptor
-    finally:
-        os.close(descriptor)
-
-
-def _is_locked(path: Path) -> bool:
-    with suppress(BlockingIOError), _locked(path, fcntl.LOCK_EX | fcntl.LOCK_NB):
-        return False
-    return True

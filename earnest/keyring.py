@@ -7,13 +7,14 @@ import hmac
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Self, TextIO
+from typing import Self
 
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from earnest import settings
 from earnest.errors import NotConfigured
+from earnest.file_locks import locked
 
 _SETTING = "EARNEST_ENCRYPTION_KEYS"
 
@@ -85,13 +86,13 @@ def own_key_file() -> Path | None:
 def add_key(file: Path, *, only_first: bool = False) -> None:
     """Puts a new key in front: whole or not at all, for the owner alone, and on disk before anything uses it."""
     file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with _private(file.with_suffix(".lock")) as lock:
-        # Of two commands at once, neither may drop a key that the other has begun to use.
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    # Of two commands at once, neither may drop a key that the other has begun to use.
+    with locked(file.with_suffix(".lock"), fcntl.LOCK_EX):
         if only_first and file.exists():
             return
         older = file.read_text() if file.exists() else ""
-        with _private(file.with_suffix(".new")) as draft:
+        file.with_suffix(".new").touch(0o600)
+        with file.with_suffix(".new").open("w") as draft:
             draft.write(f"{new_key()}\n{older}")
             draft.flush()
             os.fsync(draft.fileno())
@@ -99,8 +100,3 @@ def add_key(file: Path, *, only_first: bool = False) -> None:
         directory = os.open(file.parent, os.O_RDONLY)
         os.fsync(directory)
         os.close(directory)
-
-
-def _private(file: Path) -> TextIO:
-    file.touch(0o600)
-    return file.open("w")

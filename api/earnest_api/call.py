@@ -1,7 +1,6 @@
 """One call of a route's function, with its arguments read. The HTTP routes and the console both end here."""
 
 import hashlib
-import logging
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import chain
@@ -12,14 +11,12 @@ import msgspec
 
 from earnest import destinations
 from earnest.csv_export import as_csv
-from earnest.errors import NotConfigured
 from earnest.keyring import KeyRing
 from earnest.pool import Database
+from earnest.sealed import unseal
 from earnest_api.operation import Operation
 from earnest_api.problems import Problem
 from earnest_api.replica import Replica
-
-_log = logging.getLogger("earnest.api")
 
 
 @dataclass
@@ -40,7 +37,7 @@ class Call:
         # A refusal that had to be committed comes as a row.
         if self.operation.names_refusals and (error := msgspec.json.decode(answer)["error"]):
             raise Problem(error)
-        return _unseal(answer, self.operation.sealed) if self.operation.sealed else answer
+        return _unseal(answer) if self.operation.unseals else answer
 
     def export(self, resp: falcon.Response) -> None:
         """Every page, as one CSV. The first is read here, so that a refusal is still answered as one."""
@@ -78,17 +75,7 @@ class Call:
         return operation.statement(tuple(arguments), bool(record)), [self.credential, *arguments.values(), *record]
 
 
-def _unseal(answer: str, columns: list[str]) -> str:
-    """Puts what each column sealed_x holds in its place, as x. Without its key it is null, and the rest still reads."""
+def _unseal(answer: str) -> str:
     document = msgspec.json.decode(answer)
-    for row in document.get("items", [document]):
-        for column in columns:
-            sealed, row[column.removeprefix("sealed_")] = row.pop(column), None
-            try:
-                row[column.removeprefix("sealed_")] = sealed and KeyRing.configured().open(sealed)
-            except NotConfigured as error:
-                # A payout with its destination left out would look like one that needs none.
-                if column == "sealed_destination":
-                    raise
-                _log.error("%s", error)
-    return msgspec.json.encode(document).decode()
+    opened = document | {"items": unseal(document["items"])} if "items" in document else unseal([document])[0]
+    return msgspec.json.encode(opened).decode()

@@ -44,7 +44,7 @@ class Operation:
             or "idempotency_key" in (route.batch or {})
         )
         self.columns = [column for column in entry.columns if column.name in (route.columns or [column.name])]
-        self.sealed = [column.name for column in self.columns if column.name.startswith("sealed_")]
+        self.unseals = any(column.name.startswith("sealed_") for column in self.columns)
         self.names_refusals = any(column.name == "error" for column in self.columns)
         in_body = route.method in ("POST", "PUT") and not self.batch
         self.body = list(arguments.values()) if in_body else []

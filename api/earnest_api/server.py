@@ -2,9 +2,7 @@
 
 import logging
 import os
-import shutil
 import socket
-import tempfile
 from collections.abc import Callable
 from contextlib import suppress
 from http import HTTPStatus
@@ -20,6 +18,7 @@ from earnest.database import connect
 from earnest.installer import require_installed
 from earnest.pool import Database
 from earnest_api.app import create_app
+from earnest_api.counts import sharing_counts
 from earnest_api.problems import Problem, encode
 from earnest_api.replica import Replica
 from earnest_api.slow_clients import CONNECTIONS, PatientWorker
@@ -101,11 +100,5 @@ def serve(url: str, bind: str) -> None:
         replica = Replica(database, replica_url, THREADS) if replica_url else None
         return create_app(database, replica, entries, errors, bot, origins)
 
-    master = os.getpid()
-    os.environ["PROMETHEUS_MULTIPROC_DIR"] = counts = tempfile.mkdtemp(prefix="earnest-metrics-")
-    try:
+    with sharing_counts():
         Gunicorn(make_app, bind, errors).run()
-    finally:
-        # Each forked process leaves this way too.
-        if os.getpid() == master:
-            shutil.rmtree(counts, ignore_errors=True)

@@ -6,6 +6,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from api import refusal, serving, value
+from earnest.file_locks import is_locked
 from foreground import eventually
 
 pytestmark = pytest.mark.once
@@ -90,3 +91,20 @@ def test_the_counts_of_two_processes_add_up_and_outlive_them(db, database_url):
             os.kill(first, signal.SIGKILL)
         eventually(lambda: first not in processes())
         assert scrape(api)[counted] == 7
+
+
+def test_an_api_removes_the_counts_of_one_that_was_killed_and_leaves_those_of_one_that_runs(database_url, tmp_path):
+    def directories():
+        return set(tmp_path.glob("earnest-counts-*"))
+
+    with serving(database_url, TMPDIR=str(tmp_path)) as running:
+        [kept] = directories()
+        with serving(database_url, TMPDIR=str(tmp_path)) as killed:
+            [left] = directories() - {kept}
+            killed.process.kill()
+        eventually(lambda: not is_locked(left))
+        assert directories() == {kept, left}
+        with serving(database_url, TMPDIR=str(tmp_path)):
+            assert directories() & {kept, left} == {kept}
+        assert scrape(running)["earnest_http_requests_total", "GET", "/healthz", "200"] == 1
+    assert directories() == set()
