@@ -82,8 +82,8 @@ def index(domain, name):
             execute coalesce('alter table ' || v_table || ' drop constraint ', 'drop index earnest_private.')
                 || '{name}';
             execute replace(v_text, 'UNIQUE ', '');
-            execute 'create or replace view earnest_private.ledger_problems as '
-                || replace(pg_get_viewdef('earnest_private.ledger_problems'), '{name}', 'uq_users_ref');
+            execute 'create or replace view earnest_private.guard_problems as '
+                || replace(pg_get_viewdef('earnest_private.guard_problems'), '{name}', 'uq_users_ref');
         end $plant$
         """,
     )

@@ -8,6 +8,8 @@ set work_mem = '64MB'
 as $$
     select * from ledger_problems
     union all
+    select * from guard_problems
+    union all
     select * from reward_problems
     union all
     select * from task_problems

@@ -89,7 +89,7 @@ select is(pg_temp.problems_after('select'), '{}', 'a healthy ledger has no probl
 select ok(problem = any (pg_temp.problems_after(damage)), format('%s is reported as %s', description, problem))
 from damages;
 select set_eq(
-    $$select m[1] from regexp_matches(pg_get_viewdef('ledger_problems'),
+    $$select m[1] from regexp_matches(pg_get_viewdef('ledger_problems') || pg_get_viewdef('guard_problems'),
         '''(\w+)''::text AS (?:problem|text|"\?column\?")', 'g') m$$,
     'select problem from damages', 'every kind of problem is planted');
 
