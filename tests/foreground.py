@@ -14,6 +14,7 @@ from pathlib import Path
 
 import httpx
 
+CHECKOUT = Path(__file__).resolve().parent.parent
 EARNEST = (sys.executable, "-m", "earnest")
 # The API speaks plain HTTP, and each client would otherwise begin by loading every root certificate.
 LOOPBACK = {"trust_env": False, "verify": ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)}

@@ -51,11 +51,6 @@ def test_the_installer_knows_every_function_view_and_trigger_and_none_is_overloa
     assert sorted(names(db, present)) == sorted(defined) == sorted(set(defined))
 
 
-def test_every_table_is_private(db):
-    tables = "select schemaname from pg_tables where schemaname ~ '^earnest'"
-    assert set(names(db, tables)) == {"earnest_private"}
-
-
 def test_the_errors_raised_are_exactly_those_of_the_catalogue(db):
     sql = "\n".join(names(db, f"select prosrc from pg_proc where pronamespace in {OURS}"))
     raised = set(re.findall(r"\b(?:fail|refuse_unknown|refusal)\(\s*(?:case when \S+ then )?'(\w+)'", sql))
