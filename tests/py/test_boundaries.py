@@ -311,7 +311,7 @@ def installed(server):
     [
         "create table earnest.stray ()",
         "create table public.stray ()",
-        "create function public.stray() return 1",
+        "create function public.stray() returns integer return 1",
         "create type public.stray as enum ()",
         "create extension pg_trgm schema earnest_private",
     ],
