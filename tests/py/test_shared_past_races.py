@@ -5,7 +5,7 @@ from functools import partial
 
 import pytest
 
-from races import READ_COMMITTED, REPEATABLE_READ, attempt, begin, finish, overlap, wait_until_blocked
+from races import READ_COMMITTED, REPEATABLE_READ, attempt, begin, finish, overlap, remove_guard, wait_until_blocked
 
 POSTBACK = "select record_postback('ad', sha256('0123456789abcdef'), '{0}', event_id => '{0}')"
 
@@ -110,3 +110,45 @@ def test_two_clawbacks_around_an_erasure_do_not_deadlock(db, connect):
             pass
         finish(highest, "select")
     assert (first.result().error, second.result().error) == (None, None)
+
+
+@pytest.mark.parametrize("guarded", [True, False], ids=["guarded", "unguarded"])
+@pytest.mark.parametrize("link", ["upsert_user('zoe', telegram_id => 7)", "move_telegram_id('zoe', 7)"])
+def test_linking_locks_in_order_a_user_who_came_back_during_its_wait(db, connect, link, guarded):
+    db.execute("select upsert_user('cy', telegram_id => 7), erase_user('cy'), upsert_user('zoe')")
+    if not guarded:
+        remove_guard(db, "earnest_private.lock_for_linking", "raise no_data_found", "null")
+    busy, rival, linker = begin(connect()), begin(connect()), connect()
+    busy.execute("select upsert_user('zoe')")
+    with ThreadPoolExecutor(1) as thread:
+        linking = thread.submit(attempt, linker, f"select {link}")
+        assert wait_until_blocked(linker, busy, linking.done)
+        db.execute("select upsert_user('cy')")
+        rival.execute("select upsert_user('cy')")
+        finish(busy, "select")
+        assert wait_until_blocked(linker, rival, linking.done)
+        in_order = finish(rival, "select upsert_user('zoe')")
+    assert {linking.result().error, in_order.error} == ({None} if guarded else {None, "DeadlockDetected"})
+
+
+@pytest.mark.parametrize("guarded", [True, False], ids=["guarded", "unguarded"])
+def test_a_return_locks_in_order_a_user_who_joined_its_past_during_its_wait(db, connect, guarded):
+    db.execute("select upsert_user('cy', telegram_id => 7), erase_user('cy'), upsert_user('zoe')")
+    if not guarded:
+        remove_guard(db, "earnest_private.lock_pasts", "raise no_data_found", "null")
+    # Holds the return up once it has its locks.
+    remove_guard(db, "earnest_private.share_past", "v_ours := ", "perform pg_advisory_xact_lock_shared(1); v_ours := ")
+    linker, gate, returning = begin(connect()), connect(), connect()
+    linker.execute("select upsert_user('zoe', telegram_id => 7)")
+    with ThreadPoolExecutor(2) as threads:
+        closing = threads.submit(gate.execute, "select pg_advisory_lock(1)")
+        assert wait_until_blocked(gate, linker, closing.done)
+        sample = "select tests.report(tests.sample('cy', '2026-06-10T08:00Z', 1, 'a'))"
+        coming_back = threads.submit(attempt, returning, sample)
+        assert wait_until_blocked(returning, linker, coming_back.done)
+        finish(linker, "select")
+        closing.result()
+        assert wait_until_blocked(returning, gate, coming_back.done)
+        free = db.execute("select from earnest_private.users where user_ref = 'zoe' for no key update skip locked")
+        gate.close()
+    assert (free.rowcount, coming_back.result().error) == (0 if guarded else 1, None)

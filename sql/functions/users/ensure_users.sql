@@ -29,7 +29,7 @@ begin
         perform create_users(array[p_user_ref], p_timezone)
         where not exists (select from users u where u.user_ref = p_user_ref);
         begin
-            perform lock_in_order(touched_by_linking(p_user_ref, p_telegram_id)) where p_telegram_id is not null;
+            perform lock_for_linking(p_user_ref, p_telegram_id);
             exit when mark_locked(array[p_user_ref]);
             -- Erased during the wait. Whoever creates them again needs the lock that this has kept.
             raise no_data_found;

@@ -10,7 +10,14 @@ begin
     if v_id is null then
         perform fail('missing_argument', 'telegram_id');
     end if;
-    perform lock_holders(variadic touched_by_linking(user_ref, v_id));
+    loop
+        begin
+            perform lock_for_linking(user_ref, v_id);
+            exit;
+        exception when no_data_found then
+            continue;
+        end;
+    end loop;
     perform lock_users(array[v_from.user_ref, user_ref]);
     v_to := lock_user(user_ref);
     -- If a rival has moved the id to a third user, who is not locked, upsert_user refuses it.

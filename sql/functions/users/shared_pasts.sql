@@ -21,7 +21,7 @@ declare
     v_ours bigint[];
     v_all bigint[];
 begin
-    perform lock_holders(variadic past_of(p_from_id) || past_of(p_to_id));
+    perform lock_pasts(p_from_id, p_to_id);
     v_theirs := past_of(p_from_id);
     v_ours := past_of(p_to_id);
     if p_from_id <> all (v_ours) then
@@ -34,6 +34,23 @@ begin
 end;
 $$;
 
+-- Starts again if either past has grown during the wait, since the newcomer may be earlier in the lock order.
+create or replace function earnest_private.lock_pasts(p_from_id bigint, p_to_id bigint)
+returns void
+language plpgsql
+as $$
+declare
+    v_ids bigint[] := past_of(p_from_id) || past_of(p_to_id);
+begin
+    perform lock_in_order(v_ids);
+    if not past_of(p_from_id) || past_of(p_to_id) <@ v_ids then
+        raise no_data_found;
+    end if;
+exception when no_data_found then
+    perform lock_pasts(p_from_id, p_to_id);
+end;
+$$;
+
 create or replace function earnest_private.pass_on_suspension(p_from_id bigint, p_to_id bigint)
 returns void
 language sql
@@ -41,27 +58,6 @@ as $$
     update users u set suspended_at = f.suspended_at, suspension_reason = f.suspension_reason
     from users f
     where u.id = p_to_id and u.suspended_at is null and f.id = p_from_id and f.suspended_at is not null;
-$$;
-
--- Everyone whom giving this user that account may change. They are locked at once, to keep the lock order.
-create or replace function earnest_private.touched_by_linking(p_user_ref text, p_telegram_id bigint)
-returns bigint[]
-language plpgsql
-as $$
-declare
-    v_to_id bigint := (select u.id from users u where u.user_ref = p_user_ref);
-    v_from_id bigint := coalesce(
-        (select u.id from users u where u.telegram_id = p_telegram_id limit 1),
-        (select i.user_id from erased_identities i where i.identity_digest = digest('telegram_id', p_telegram_id::text))
-    );
-begin
-    if v_from_id <> v_to_id then
-        return with_successors(array(
-            select unnest(p.id || referrers_of(p.id, 3)) from unnest(past_of(v_from_id) || past_of(v_to_id)) p (id)
-        ));
-    end if;
-    return array[]::bigint[];
-end;
 $$;
 
 -- Whoever asks what a locked user with former_ids has had, in order to pay them, first takes their turn here: the

@@ -51,21 +51,3 @@ begin
     end if;
 end;
 $$;
-
-create or replace function earnest_private.link_telegram(p_user_id bigint, p_telegram_id bigint)
-returns void
-language plpgsql
-as $$
-begin
-    perform remember_identity(u.id, digest('telegram_id', u.telegram_id::text)) from users u where u.id = p_user_id;
-    -- Telegram promises ids of at most 52 bits, which is what lets JSON carry them as numbers.
-    update users u set telegram_id = checked_range('telegram_id', p_telegram_id, 1, (1::bigint << 53) - 1)
-    where u.id = p_user_id;
-    -- A block was the old account's.
-    delete from telegram_chats c where c.user_id = p_user_id;
-    perform adopt_events(p_user_id, p_telegram_id);
-    perform recognize_return(p_user_id, digest('telegram_id', p_telegram_id::text));
-exception when unique_violation then
-    perform fail('telegram_id_taken', p_telegram_id::text);
-end;
-$$;
