@@ -1,5 +1,6 @@
 """Failures that have a cause worth telling the user, as opposed to bugs."""
 
+import json
 import re
 from dataclasses import dataclass
 
@@ -33,6 +34,8 @@ class Refusal:
     hint: str | None
     position: int | None
     """Which item of a batch was refused, counted from 1."""
+    retry_after: int | None = None
+    """In seconds, for a refusal that ends by itself."""
 
 
 def reason(error: Exception) -> str:
@@ -47,4 +50,5 @@ def read_refusal(error: psycopg.Error) -> Refusal | None:
     if not match or not (error.sqlstate or "").startswith("EA"):
         return None
     name, position, message = match.groups()
-    return Refusal(name, message, error.diag.message_hint, int(position) if position else None)
+    retry_after = json.loads(error.diag.message_detail or "{}").get("retry_after")
+    return Refusal(name, message, error.diag.message_hint, int(position) if position else None, retry_after)

@@ -1,11 +1,7 @@
 """Every failure, as an RFC 9457 problem that names an error of the catalogue."""
 
 import logging
-import math
-import re
-import time
 from dataclasses import dataclass
-from datetime import datetime
 from http import HTTPStatus
 
 import falcon
@@ -25,6 +21,7 @@ class Problem(Exception):
     detail: str | None = None
     hint: str | None = None
     position: int | None = None
+    retry_after: int | None = None
 
 
 def as_problem(error: Exception) -> Problem:
@@ -43,7 +40,7 @@ def as_problem(error: Exception) -> Problem:
     if isinstance(error, falcon.HTTPBadRequest):
         return Problem("malformed_request", error.description)
     if isinstance(error, psycopg.Error) and (refusal := read_refusal(error)):
-        return Problem(refusal.name, refusal.message, refusal.hint, refusal.position)
+        return Problem(refusal.name, refusal.message, refusal.hint, refusal.position, refusal.retry_after)
     if isinstance(error, psycopg.DataError):
         # Valid JSON that PostgreSQL cannot hold, such as a NUL or an exponent of a million.
         return Problem("invalid_argument", reason(error))
@@ -65,15 +62,9 @@ def answer_with(resp: falcon.Response, problem: Problem, error: Error) -> None:
         resp.set_header("WWW-Authenticate", "Bearer")
     elif error.http_status == HTTPStatus.SERVICE_UNAVAILABLE:
         resp.retry_after = 1
-    elif error.http_status == HTTPStatus.TOO_MANY_REQUESTS:
-        resp.retry_after = _seconds_to_wait(problem)
+    elif problem.retry_after:
+        resp.retry_after = problem.retry_after
     resp.data = encode(problem, error)
-
-
-def _seconds_to_wait(problem: Problem) -> int:
-    """Until the time that ends the refusal's message. Without one, it is about a minute's allowance."""
-    until = re.search(r" until (\d{4}-[\d-]+T[\d:.]+Z)$", problem.detail or "")
-    return max(1, math.ceil(datetime.fromisoformat(until[1]).timestamp() - time.time())) if until else 60
 
 
 def encode(problem: Problem, error: Error) -> bytes:

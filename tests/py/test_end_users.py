@@ -373,7 +373,7 @@ def test_wrong_codes_are_counted_though_refused_and_the_wait_is_until_the_attemp
     set_clock(db, started + 600)
     refused = guess("Open Sesame")
     assert refusal(refused) == (429, "too_many_guesses")
-    assert 2980 < int(refused.headers["Retry-After"]) <= 3000
+    assert refused.headers["Retry-After"] == "3000"
     set_clock(db, started + 3600)
     assert guess("Open Sesame").json()["balance"] == "2"
 
@@ -398,8 +398,9 @@ def test_writes_are_throttled_for_each_user_refused_ones_included(api, db, user,
 
     first = [write(content="{"), write(body={"timezone": "Mars"}), write(), write(), write()]
     assert [response.status_code for response in first] == [400, 422, 200, 200, 200]
+    set_clock(db, NOW + 45)
     over = api.call("POST", "/v1/me/tasks/open/claims", key=token, once="k")
-    assert (refusal(over), over.headers["Retry-After"]) == ((429, "too_many_writes"), "60")
+    assert (refusal(over), over.headers["Retry-After"]) == ((429, "too_many_writes"), "15")
 
     assert api.ok("GET", "/v1/me/balances", key=token)["items"][0]["balance"] == "0"
     assert write(content="{").status_code == 429

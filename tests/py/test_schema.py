@@ -53,7 +53,7 @@ def test_the_installer_knows_every_function_view_and_trigger_and_none_is_overloa
 
 def test_the_errors_raised_are_exactly_those_of_the_catalogue(db):
     sql = "\n".join(names(db, f"select prosrc from pg_proc where pronamespace in {OURS}"))
-    raised = set(re.findall(r"\b(?:fail|refuse_unknown|refusal)\(\s*(?:case when \S+ then )?'(\w+)'", sql))
+    raised = set(re.findall(r"\b(?:fail|fail_until|refuse_unknown|refusal)\(\s*(?:case when \S+ then )?'(\w+)'", sql))
     raised |= set(re.findall(r'Problem\(\s*"(\w+)"', "\n".join(python_in("api").values())))
     assert raised == catalog.read_errors(db).keys()
 

@@ -4,6 +4,31 @@ returns text
 language plpgsql
 as $$
 declare
+    v_error earnest.errors := describe_error(p_name, p_values);
+begin
+    raise exception using errcode = v_error.sqlstate, message = v_error.message, hint = v_error.hint;
+end;
+$$;
+
+-- For a refusal that ends by itself. Its DETAIL gives the seconds, so that no other machine's clock is needed.
+create or replace function earnest_private.fail_until(p_name text, p_until timestamptz, variadic p_values text[])
+returns text
+language plpgsql
+as $$
+declare
+    v_error earnest.errors := describe_error(p_name, p_values);
+    v_seconds numeric := greatest(1, ceil(extract(epoch from p_until - clock())));
+begin
+    raise exception using errcode = v_error.sqlstate, message = v_error.message, hint = v_error.hint,
+        detail = jsonb_build_object('retry_after', v_seconds);
+end;
+$$;
+
+create or replace function earnest_private.describe_error(p_name text, p_values text[])
+returns earnest.errors
+language plpgsql stable
+as $$
+declare
     v_error earnest.errors;
     -- Messages reach terminals and logs, where a control character would act instead of being shown.
     v_values text[] := array(
@@ -13,10 +38,9 @@ declare
     );
 begin
     select * into strict v_error from earnest.errors e where e.name = p_name;
-    raise exception using
-        errcode = v_error.sqlstate,
-        message = p_name || ': ' || format(v_error.message, variadic v_values),
-        hint = format(v_error.hint, variadic v_values);
+    v_error.message := p_name || ': ' || format(v_error.message, variadic v_values);
+    v_error.hint := format(v_error.hint, variadic v_values);
+    return v_error;
 end;
 $$;
 

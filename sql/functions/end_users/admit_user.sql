@@ -19,7 +19,9 @@ begin
     if writes and not count_write(v_user.id) then
         -- A user who was erased just now has no profile to count in, and must hear that their token has ended.
         perform proven_user(proof);
-        perform fail('too_many_writes', (current_settings()).user_writes_per_minute::text);
+        perform fail_until(
+            'too_many_writes', current_minute() + '1 minute', (current_settings()).user_writes_per_minute::text
+        );
     end if;
     return v_user.user_ref;
 end;
@@ -35,7 +37,7 @@ returns boolean
 language plpgsql
 as $$
 declare
-    v_minute timestamptz := date_bin('1 minute', clock(), '2000-01-01Z');
+    v_minute timestamptz := current_minute();
 begin
     update profiles p
     set writes = case when p.writes_minute = v_minute then p.writes + 1 else 1 end, writes_minute = v_minute
@@ -43,4 +45,11 @@ begin
         and (p.writes_minute is distinct from v_minute or p.writes < (current_settings()).user_writes_per_minute);
     return found;
 end;
+$$;
+
+create or replace function earnest_private.current_minute()
+returns timestamptz
+language sql
+as $$
+    select date_bin('1 minute', clock(), '2000-01-01Z');
 $$;

@@ -18,7 +18,7 @@ begin
         counted_until = case when t.counted_until > read_at then t.counted_until else excluded.counted_until end
     returning * into v_count;
     if v_count.tries > 5 then
-        perform fail('too_many_sign_ins', rfc3339(v_count.counted_until));
+        perform fail_until('too_many_sign_ins', v_count.counted_until, rfc3339(v_count.counted_until));
     end if;
 
     select o.password_hash, sealed('operator ' || o.name, o.totp_encrypted) into password_hash, sealed_totp

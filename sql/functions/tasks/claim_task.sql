@@ -154,7 +154,7 @@ begin
     if p_guess is null then
         perform fail('missing_argument', 'proof');
     elsif v_wrong.guesses >= 5 then
-        perform fail('too_many_guesses', p_task.name, rfc3339(v_wrong.until));
+        perform fail_until('too_many_guesses', v_wrong.until, p_task.name, rfc3339(v_wrong.until));
     elsif code_digest(checked_prose('proof', p_guess, 2000)) = p_task.secret_digest then
         return true;
     end if;
