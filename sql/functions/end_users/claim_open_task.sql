@@ -8,9 +8,7 @@ returns earnest.claim
 language plpgsql security definer set search_path = earnest_private, pg_temp
 as $$
 begin
-    return earnest.claim_task(user_ref, shown_task(task), idempotency_key, proof);
-exception when sqlstate 'EA409' then
-    return refuse_as_locked(user_ref, task)::earnest.claim;
+    return earnest.claim_task(user_ref, ask_as_user(task), idempotency_key, proof);
 end;
 $$;
 

@@ -16,22 +16,3 @@ $$;
 
 comment on function earnest.shown_tasks is
     'user_tasks for the user''s own eyes: without the tasks that the back end verifies, not even in waits_for.';
-
--- A task that users are not shown does not exist for them.
-create or replace function earnest_private.shown_task(p_name text)
-returns text
-language sql
-as $$
-    select case when is_shown_to_users(find_task(p_name)) then p_name else fail('unknown_task', p_name) end;
-$$;
-
--- In place of a task_locked that may name a task which users are not shown.
-create or replace function earnest_private.refuse_as_locked(p_user_ref text, p_task text)
-returns text
-language sql
-as $$
-    select fail('task_locked', p_task, coalesce(
-        nullif(array_to_string(only_shown(unmet_requirements(find_task(p_task), find_user(p_user_ref))), ', '), ''),
-        'something else'
-    ));
-$$;

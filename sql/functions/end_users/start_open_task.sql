@@ -3,9 +3,7 @@ returns earnest.task_attempts
 language plpgsql security definer set search_path = earnest_private, pg_temp
 as $$
 begin
-    return shown_attempt(earnest.start_task(user_ref, shown_task(task)));
-exception when sqlstate 'EA409' then
-    return refuse_as_locked(user_ref, task)::earnest.task_attempts;
+    return shown_attempt(earnest.start_task(user_ref, ask_as_user(task)));
 end;
 $$;
 

@@ -152,8 +152,7 @@ begin
     elsif v_standing.state <> 'open' then
         perform case v_standing.state
             when 'not_started' then fail('task_not_started', p_task.name, to_jsonb(p_task.starts_on) #>> '{}')
-            when 'locked'
-                then fail('task_locked', p_task.name, array_to_string(unmet_requirements(p_task, p_user), ', '))
+            when 'locked' then refuse_locked(p_task, p_user)
             when 'paused' then fail('task_closed', p_task.name, 'paused')
             when 'archived' then fail('task_closed', p_task.name, 'archived')
             when 'ended' then fail('task_closed', p_task.name, 'over')

@@ -1,6 +1,6 @@
 begin;
 set local search_path = earnest, tests, public;
-select plan(9);
+select plan(10);
 
 do $$ begin
     perform set_clock('2026-05-01 12:00Z'), create_currency('pts', 0), upsert_user('ann'), upsert_user('bob');
@@ -17,6 +17,8 @@ select results_eq($$ select state, waits_for from shown_tasks('ann') where task 
     $$ values ('locked', '{}'::text[]) $$, 'a hidden one still locks the task');
 select throws_ok($$ select start_open_task('ann', 'post') $$, 'EA409',
     $$task_locked: the task 'post' first requires something else$$, 'and no refusal names it');
+select throws_ok($$ select start_task('ann', 'post') $$, 'EA409',
+    $$task_locked: the task 'post' first requires hidden$$, 'but to the back end');
 select throws_like($$ select start_open_task('ann', 'hidden') $$, 'unknown_task: %', 'it cannot be started');
 
 do $$ begin perform claim_task('ann', 'hidden', 'b'); end $$;
