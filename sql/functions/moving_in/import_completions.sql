@@ -8,20 +8,19 @@ create or replace function earnest.import_completions(
 language plpgsql security definer set search_path = earnest_private, pg_temp
 as $$
 declare
-    v_timezone text := checked_timezone(timezone);
-    v_given task_completions[];
+    v_times text[] := import_items('completions', completions, timezone);
     v_history record;
     v_added bigint[] := array[]::bigint[];
     v_id bigint;
 begin
-    perform lock_named_users('completions', completions);
-    v_given := read_completions(completions, v_timezone);
-
     for v_history in
-        select (select t from tasks t where t.id = g.task_id) as task,
-            (select u from users u where u.id = g.user_id) as holder, array_agg(g.completed_at) as times
-        from unnest(v_given) g
-        group by g.task_id, g.user_id
+        select find_task(g.task) as task, find_user(g.user_ref) as holder, g.times
+        from (
+            select i.item ->> 'task' as task, i.item ->> 'user' as user_ref, array_agg(i.at::timestamptz) as times
+            from rows from (unnest(v_times), jsonb_array_elements(completions)) i (at, item)
+            where i.at <> 'erased'
+            group by 1, 2
+        ) g
     loop
         foreach v_id in array add_history(v_history.task, v_history.holder, v_history.times) loop
             v_added := array_append(v_added, v_id);
@@ -30,8 +29,8 @@ begin
     perform use_up_stocks(v_added);
 
     added := cardinality(v_added);
-    present := cardinality(v_given) - added;
-    erased := jsonb_array_length(completions) - cardinality(v_given);
+    erased := count_of(v_times, 'erased');
+    present := cardinality(v_times) - added - erased;
 end;
 $$;
 
@@ -40,43 +39,25 @@ comment on function earnest.import_completions is
     'task needs no time. They count for prerequisites, caps, cooldowns and streaks. One is already there if its time '
     'is, or if its window is full. timezone is the zone of times without an offset.';
 
--- The user, task and time of each item, but for those of erased users.
-create or replace function earnest_private.read_completions(p_batch jsonb, p_timezone text)
-returns earnest_private.task_completions[]
+-- The item's time, or 'erased'. It adds nothing: a user's completions of a task go in together, in order.
+create or replace function earnest_private.read_completion(p_item jsonb, p_timezone text)
+returns text
 language plpgsql
 as $$
 declare
-    v_completions task_completions[] := array[]::task_completions[];
-    v_completion task_completions;
-    v_item jsonb;
-    v_place bigint;
-    v_task tasks;
-    v_user users;
-    v_hint text;
+    v_item jsonb := checked_item(p_item, '{user, task, completed_at}');
+    v_task tasks := find_task(text_field(v_item, 'task'));
+    v_user users := user_field(v_item, 'user');
+    v_time timestamptz;
 begin
-    for v_item, v_place in select * from jsonb_array_elements(p_batch) with ordinality loop
-        v_item := checked_item(v_item, '{user, task, completed_at}');
-        if (v_task.name = text_field(v_item, 'task')) is not true then
-            v_task := find_task(text_field(v_item, 'task'));
-        end if;
-        if (v_user.user_ref = text_field(v_item, 'user')) is not true then
-            v_user := user_field(v_item, 'user');
-        end if;
-        continue when v_user.id is null;
-
-        v_completion.user_id := v_user.id;
-        v_completion.task_id := v_task.id;
-        v_completion.completed_at := coalesce(
-            past_time_field(v_item, 'completed_at', v_user, p_timezone),
-            case v_task.repeats when 'once' then clock()
-                else fail('missing_argument', 'the completed_at of a task that repeats')::timestamptz end
-        );
-        v_completions := array_append(v_completions, v_completion);
-    end loop;
-    return v_completions;
-exception when sqlstate 'EA000' then
-    get stacked diagnostics v_hint = pg_exception_hint;
-    return fail_item(v_place, sqlstate, sqlerrm, v_hint)::task_completions[];
+    if v_user.id is null then
+        return 'erased';
+    end if;
+    v_time := past_time_field(v_item, 'completed_at', v_user, p_timezone);
+    if v_time is null and v_task.repeats <> 'once' then
+        perform fail('missing_argument', 'the completed_at of a task that repeats');
+    end if;
+    return rfc3339(coalesce(v_time, clock()));
 end;
 $$;
 

@@ -108,6 +108,7 @@ begin
     update task_completions c
     set streak = v_last.streak, longest_streak = v_last.longest_streak, streak_began_on = v_last.streak_began_on
     where c.task_id = p_task.id and c.user_id = p_user.id and c.period = p_last.period;
-    perform carry_streak_on(p_task, p_user, v_last);
+    perform mend_streak(p_user, v_last);
+    perform note_passed_milestones(p_task, p_user, v_last.period);
 end;
 $$;

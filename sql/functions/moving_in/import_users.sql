@@ -76,15 +76,11 @@ begin
     v_user.timezone := coalesce(p_given.timezone, p_timezone);
     v_user.joined_at := coalesce(past_time_field(p_item, 'joined_at', v_user, p_timezone), long_ago());
 
-    insert into users (user_ref, timezone, joined_at, created_at)
-    values (v_user.user_ref, v_user.timezone, v_user.joined_at, clock())
-    on conflict (user_ref) do nothing
-    returning id into v_user.id;
-    if not found then
+    if create_users(array[v_user.user_ref], v_user.timezone, v_user.joined_at) = 0 then
         return false;
+    elsif v_user.telegram_id is not null then
+        perform link_imported_telegram((find_user(v_user.user_ref)).id, v_user.telegram_id);
     end if;
-    perform recognize_return(v_user.id, digest('user_ref', v_user.user_ref));
-    perform link_imported_telegram(v_user.id, v_user.telegram_id);
     return true;
 end;
 $$;

@@ -1,5 +1,6 @@
 -- What all imports share. Each item has one outcome: it is 'added', 'updated' (it filled in what was stored),
 -- 'present' (already there), 'empty' (it has nothing to bring) or 'erased' (it names an erased user, and is skipped).
+-- A completion is only read here, and gives its time instead.
 
 create or replace function earnest_private.import_items(p_kind text, p_batch jsonb, p_timezone text)
 returns text[]
@@ -22,6 +23,7 @@ begin
                 when 'balances' then import_balance(v_item)
                 when 'codes' then import_referral_code(v_item)
                 when 'referrals' then import_referral(v_item, v_timezone)
+                when 'completions' then read_completion(v_item, v_timezone)
                 when 'streaks' then import_streak(v_item, v_timezone)
             end);
         end loop;

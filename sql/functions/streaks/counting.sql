@@ -96,7 +96,7 @@ begin
 end;
 $$;
 
--- A late day gives back the freeze that covered it, and may join two streaks. It never shortens one.
+-- Late days, from this one on, give back the freezes that covered them, and may join streaks. They never shorten one.
 create or replace function earnest_private.mend_streak(
     p_user earnest_private.users,
     p_late earnest_private.task_completions
@@ -110,7 +110,8 @@ declare
     v_mended task_completions;
 begin
     update streak_freezes f set used_on = null
-    where f.user_id = p_user.id and f.task_id = p_late.task_id and f.used_on = p_late.period;
+    where f.user_id = p_user.id and f.task_id = p_late.task_id and f.used_on >= p_late.period
+        and f.used_on = (select c.period from last_completion(p_late.task_id, p_user.id, f.used_on) c);
 
     for v_stored in
         select * from task_completions c

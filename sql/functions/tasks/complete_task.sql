@@ -113,9 +113,7 @@ begin
         perform use_freezes(p_user, p_standing.previous, v_completion.period);
     end if;
     if p_standing.is_late then
-        update task_completions c set tally = c.tally + 1
-        where c.task_id = v_completion.task_id and c.user_id = p_user.id and c.period > v_completion.period;
-        perform mend_streak(p_user, v_completion) where v_completion.streak is not null;
+        perform mend_history(p_user, v_completion);
     end if;
     return v_completion;
 end;

@@ -42,7 +42,11 @@ end;
 $$;
 
 -- How many of them a rival had not just created.
-create or replace function earnest_private.create_users(p_user_refs text[], p_timezone text)
+create or replace function earnest_private.create_users(
+    p_user_refs text[],
+    p_timezone text,
+    p_joined_at timestamptz default null
+)
 returns integer
 language plpgsql
 as $$
@@ -53,7 +57,7 @@ declare
 begin
     for v_user in
         insert into users (user_ref, timezone, joined_at, created_at)
-        select n.user_ref, p_timezone, v_now, v_now from unnest(p_user_refs) n (user_ref)
+        select n.user_ref, p_timezone, coalesce(p_joined_at, v_now), v_now from unnest(p_user_refs) n (user_ref)
         order by n.user_ref collate "C"
         on conflict (user_ref) do nothing
         returning *
