@@ -62,9 +62,10 @@ class Operation:
             answer = f"({self._answer(names, '(select earnest.authorize_user($1::jsonb))')})"
             if remembered:
                 record = f"'{self.entry.name}', ${len(names) + 2}::text"
+                user = f"${names.index('user_ref') + 2}::text" if "user_ref" in names else "null"
                 answer = (
                     f"coalesce(earnest.recall_answer({record}, ${len(names) + 3}::text),"
-                    f" earnest.remember_answer({record}, {answer}))"
+                    f" earnest.remember_answer({record}, {answer}, {user}))"
                 )
             if not (self.caller or self.takes_secret):
                 # The subquery is evaluated only once the CASE reaches it, so nothing runs for a key that is refused.

@@ -637,8 +637,6 @@ def test_a_remembered_referral_forgets_either_side_that_is_erased(api, db, user,
 
     api.ok("DELETE", f"/v1/users/{sides[side]}")
     assert sides[side] not in value(db, "select concat(array_agg(r)) from earnest_private.idempotency_records r")
-    if side == "referrer":
-        assert api.ok(*request, once=user) == first | {"referrer": None, "replayed": True}
 
 
 @pytest.mark.parametrize(

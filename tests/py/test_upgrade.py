@@ -32,6 +32,8 @@ PROGRAMME = """
     select earnest.erase_user('eve');
     select earnest.recall_answer('upsert_user', 'again', 'a request');
     select earnest.remember_answer('upsert_user', 'again', '{"user_ref": "ann"}');
+    select earnest.recall_answer('attach_referral', 'again', 'a request');
+    select earnest.remember_answer('attach_referral', 'again', to_json(earnest.get_referral('bob')));
 """
 # These describe the software, or the present moment, and not the programme.
 OF_THE_VERSION = {"errors", "event_types", "installation", "jobs", "queues", "status", "steps", "templates"}
@@ -89,6 +91,13 @@ def test_keys_from_before_still_get_their_first_answers(db):
     assert value(db, "select replayed from earnest.claim_task('bob', 'hello', 'first')")
     recalled = value(db, "select earnest.recall_answer('upsert_user', 'again', 'a request')")
     assert recalled == {"user_ref": "ann", "replayed": True}
+
+
+def test_a_referral_s_answer_from_before_names_its_referrer_and_is_erased_with_them(db):
+    recall = "select earnest.recall_answer('attach_referral', 'again', 'a request')"
+    assert value(db, recall)["referrer"] == "ann"
+    db.execute("select earnest.erase_user('ann')")
+    assert value(db, recall) is None
 
 
 def test_a_currency_from_before_can_be_withdrawn(db):

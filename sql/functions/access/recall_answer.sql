@@ -7,7 +7,6 @@ declare
     v_key uuid := digest('request', checked_name('idempotency_key', idempotency_key));
     v_request uuid := digest('request', coalesce(request, ''));
     v_first idempotency_records;
-    v_answer jsonb;
 begin
     -- The row is the claim on the key: a rival waits here until this request has committed or failed.
     insert into idempotency_records (scope, actor, key_digest, request_digest, created_at)
@@ -21,11 +20,7 @@ begin
     if v_first.request_digest <> v_request then
         perform fail('idempotency_mismatch', idempotency_key);
     end if;
-    v_answer := v_first.response::jsonb || '{"replayed": true}';
-    if v_answer ? 'referee' then
-        v_answer := v_answer || jsonb_build_object('referrer', (describe_referral((v_answer ->> 'id')::uuid)).referrer);
-    end if;
-    return v_answer::json;
+    return (v_first.response::jsonb || '{"replayed": true}')::json;
 end;
 $$;
 

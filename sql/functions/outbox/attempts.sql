@@ -131,7 +131,7 @@ end;
 $$;
 
 -- Ids follow time, so the first message of the last 30 days ends the search, and no index on time is needed.
--- What was never claimed goes too, if it has expired or its endpoint is gone. A dead payout stays until it is settled.
+-- What was never claimed goes too, if it has expired or its endpoint is gone. What is not droppable stays while dead.
 create or replace function earnest_private.clean_up_outbox()
 returns integer
 language plpgsql
@@ -161,6 +161,6 @@ create or replace function earnest_private.is_old(m earnest_private.outbox_messa
 returns boolean
 language sql stable
 as $$
-    select (coalesce(m.finished_at, m.expires_at) < p_before and not (m.status = 'dead' and m.lane ^@ 'payout:'))
+    select (coalesce(m.finished_at, m.expires_at) < p_before and (m.droppable or m.status <> 'dead'))
         or (starts_with(m.lane, 'webhook:') and m.lane not in (select webhook_lane(e.id) from webhook_endpoints e));
 $$;

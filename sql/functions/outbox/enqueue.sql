@@ -8,7 +8,8 @@ create or replace function earnest_private.enqueue(
     p_expires_at timestamptz default null,
     p_subject_id bigint default null,
     p_other_user_id bigint default null,
-    p_available_at timestamptz default null
+    p_available_at timestamptz default null,
+    p_droppable boolean default true
 )
 returns boolean
 language plpgsql
@@ -17,10 +18,10 @@ declare
     v_now timestamptz := clock();
 begin
     insert into outbox_messages (
-        public_id, lane, user_id, other_user_id, subject_id, payload, created_at, available_at, expires_at
+        public_id, lane, user_id, other_user_id, subject_id, payload, created_at, available_at, expires_at, droppable
     ) values (
         message_id(p_lane, p_key), p_lane, p_user_id, p_other_user_id, p_subject_id, p_payload, v_now,
-        coalesce(p_available_at, v_now), p_expires_at
+        coalesce(p_available_at, v_now), p_expires_at, p_droppable
     )
     on conflict (public_id) do nothing;
     return found;

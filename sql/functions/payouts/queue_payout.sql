@@ -5,7 +5,7 @@ as $$
 begin
     perform enqueue(
         'payout:' || p_request.provider, p_request.public_id::text, p_request.user_id, '{}',
-        p_subject_id => p_request.id
+        p_subject_id => p_request.id, p_droppable => false
     )
     where p_request.provider <> 'manual';
 end;

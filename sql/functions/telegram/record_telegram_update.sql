@@ -36,10 +36,11 @@ as $$
     where t.sender_id = p_sender_id;
 $$;
 
--- Telegram redelivers for a day at most.
+-- Telegram redelivers for a day at most. One that was set aside waits as long for a retry as a dead message does.
 create or replace function earnest_private.clean_up_telegram_updates()
 returns integer
 language sql
 as $$
-    select delete_old('telegram_updates', 'processing_status = ''processed'' and received_at < $1', '72 hours');
+    select delete_old('telegram_updates', 'processing_status = ''processed'' and received_at < $1', '72 hours')
+        + delete_old('telegram_updates', 'processing_status = ''set_aside'' and received_at < $1', '720 hours');
 $$;

@@ -64,6 +64,7 @@ as $$
     delete from ledger_memos m where m.from_user_id = p_user_id;
     delete from ledger_memos m where m.to_user_id = p_user_id;
     delete from idempotency_records r where r.user_id = p_user_id;
+    delete from idempotency_records r where r.other_user_id = p_user_id;
 $$;
 
 -- The user's lock does not guard these: the other side of a transfer may be being erased, and a worker settles a batch
@@ -87,6 +88,13 @@ begin
         select o.transaction_id from ledger_memos o where o.to_user_id = p_user_id
     ))
     order by m.transaction_id for update;
+    perform from idempotency_records r
+    where (r.scope, r.actor, r.key_digest) in (
+        select o.scope, o.actor, o.key_digest from idempotency_records o where o.user_id = p_user_id
+        union all
+        select o.scope, o.actor, o.key_digest from idempotency_records o where o.other_user_id = p_user_id
+    )
+    order by r.scope, r.actor, r.key_digest for update;
 end;
 $$;
 

@@ -65,6 +65,8 @@ select results_eq(
     'select processing_status::text from earnest_private.telegram_updates', $$values ('set_aside')$$,
     'then pruned, but for those set aside'
 );
+do $$ begin perform bot_wait('648 hours'), run_step('telegram-update-cleanup'); end $$;
+select is_empty('select from earnest_private.telegram_updates', 'which go after 30 days');
 
 create temp table worker as select gen_random_uuid() as a, gen_random_uuid() as b;
 select ok(hold_telegram_polling(1, a, 30), 'a worker gets the turn to poll') from worker;
