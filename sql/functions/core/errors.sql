@@ -76,6 +76,8 @@ values
         'Put the task''s secret in the URL, as secret=.'),
     ('not_a_reward', 'EA420', 409, 'the transaction %s is a %s, and no reward',
         'Take back a grant with reverse_transaction.'),
+    ('task_is_live', 'EA421', 409, 'the task %L could overspend a first budget or max_completions, since %s',
+        'Commit pause_task, then set the limit at READ COMMITTED, then call resume_task.'),
     ('unknown_referral_code', 'EA431', 404, 'there is no referral code %L', 'Its owner may have rotated it.'),
     ('already_referred', 'EA432', 409, '%L already has a referrer', 'A user has one, for good.'),
     ('user_not_new', 'EA433', 409, '%L is not a new user',
