@@ -13,6 +13,22 @@ from earnest.sources import Sources
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 OURS = "('earnest'::regnamespace, 'earnest_private'::regnamespace)"
+# At most a few rows for each user, currency, bot or thing that an operator has made.
+BOUNDED = """
+    salt settings installation installed_objects currencies wallet_accounts wallet_balance_snapshots ledger_watermark
+    profiles shared_pasts erased_identities telegram_bots telegram_chats line_writer sample_kinds tasks pools
+    pool_shards referral_policy referral_earnings mystery_boxes mystery_box_prizes leaderboards leaderboard_schedules
+    reminders broadcasts webhook_endpoints withdrawal_policies payout_providers operator_invitations analytics_progress
+"""
+# "What is kept" in docs/database.md names these.
+RECORDS = """
+    users ledger_transactions ledger_entries ledger_memos samples task_attempts task_completions task_postbacks
+    streak_freezes streak_milestones missed_rewards unpaid_rewards clawbacks referral_codes referrals referral_rewards
+    referral_activations referral_status_history mystery_box_claims leaderboard_prizes withdrawal_requests
+    payout_transactions payout_batches payout_days payout_provider_events wallet_corrections operators audit_log
+    api_keys bot_template_versions analytics_rollup_runs analytics_movements analytics_user_days analytics_days
+    analytics_task_days
+"""
 
 
 def names(db, query):
@@ -56,6 +72,66 @@ def test_the_errors_raised_are_exactly_those_of_the_catalogue(db):
     raised = set(re.findall(r"\b(?:fail|fail_until|refuse_unknown|refusal)\(\s*(?:case when \S+ then )?'(\w+)'", sql))
     raised |= set(re.findall(r'Problem\(\s*"(\w+)"', "\n".join(python_in("api").values())))
     assert raised == catalog.read_errors(db).keys()
+
+
+def definitions(db):
+    """Each function and view with its text, and the triggers' text. Comments are left out."""
+    texts = f"""
+        select pronamespace::regnamespace || '.' || proname, pg_get_functiondef(oid) from pg_proc
+        where pronamespace in {OURS}
+        union all select oid::regclass::text, pg_get_viewdef(oid) from pg_class
+        where relkind = 'v' and relnamespace in {OURS}
+        union all select 'triggers', string_agg(pg_get_triggerdef(oid), ' ') from pg_trigger where not tgisinternal
+    """
+    return {name: re.sub(r"--.*", "", text) for name, text in db.execute(texts)}
+
+
+def unreached(db):
+    """The private functions, views, tables and types that nothing public leads to."""
+    texts = definitions(db) | dict(
+        db.execute(f"""
+            select t.oid::regtype::text, coalesce(string_agg(a.atttypid::regtype::text, ' '), '')
+            from pg_type t left join pg_attribute a on a.attrelid = t.typrelid
+            where t.typnamespace in {OURS} and t.typcategory <> 'A'
+                and t.typrelid not in (select oid from pg_class where relkind = 'v')
+            group by t.oid
+        """).fetchall()
+    )
+    left = {name.removeprefix("earnest_private.") for name in texts if name.startswith("earnest_private.")}
+    reached = [text for name, text in texts.items() if not name.startswith("earnest_private.")]
+    reached += [path.read_text() for path in (CHECKOUT / "sql/install").glob("*.sql")]
+    while reached:
+        found = left & set(re.findall(r"\w+", reached.pop()))
+        left -= found
+        reached += [texts[f"earnest_private.{name}"] for name in found]
+    return {name for name in left if "yoyo" not in name}
+
+
+@pytest.mark.once
+def test_nothing_private_is_unused(db):
+    assert unreached(db) == set()
+    db.execute("""
+        create type earnest_private.stray_kind as enum ();
+        create table earnest_private.strays (kind earnest_private.stray_kind);
+        create function earnest_private.stray() returns void language plpgsql
+        as 'begin perform stray() from strays; end'
+    """)
+    assert unreached(db) == {"stray", "strays", "stray_kind"}
+
+
+@pytest.mark.once
+def test_every_table_is_bounded_or_a_record_or_has_rows_deleted_by_a_step(db):
+    texts = {name.rpartition(".")[2]: text for name, text in definitions(db).items()}
+    code, called = "", set(names(db, "select routine from earnest_private.step_routines"))
+    while called:
+        text = texts.pop(called.pop())
+        code += text
+        # An erasure deletes for one user only.
+        called |= (set(re.findall(r"(\w+)\(", text)) & texts.keys()) - {"delete_personal_rows"}
+    pruned = set(re.findall(r"(?:delete from |delete_old\(\s*')(\w+)", code))
+    tables = set(names(db, "select tablename from pg_tables where schemaname ~ '^earnest' and tablename !~ 'yoyo'"))
+    kept = set((BOUNDED + RECORDS).split())
+    assert (tables - pruned - kept, kept - tables) == (set(), set())
 
 
 def test_each_error_has_a_name_and_a_sqlstate_of_its_own(db):

@@ -16,6 +16,7 @@ from servers import OWNER
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 BEFORE_WITHDRAWALS = "10c26c1"
+BEFORE_DROPPABLE = "c4fd0fb"
 PROGRAMME = """
     select earnest.create_currency('USD', 2), earnest.configure(lines_per_day => 7);
     select earnest.upsert_user('ann', 'Europe/Berlin', 4242), earnest.upsert_user('bob'), earnest.upsert_user('eve');
@@ -39,15 +40,18 @@ PROGRAMME = """
 OF_THE_VERSION = {"errors", "event_types", "installation", "jobs", "queues", "status", "steps", "templates"}
 
 
-@pytest.fixture(scope="module")
-def old_sources(tmp_path_factory):
-    directory = tmp_path_factory.mktemp("old")
+def sources_at(commit, directory):
     try:
-        archive = subprocess.check_output(["git", "archive", BEFORE_WITHDRAWALS, "sql"], cwd=CHECKOUT)
+        archive = subprocess.check_output(["git", "archive", commit, "sql"], cwd=CHECKOUT)
     except (FileNotFoundError, subprocess.CalledProcessError):
-        pytest.skip(f"the commit {BEFORE_WITHDRAWALS} is not in this checkout's git history")
+        pytest.skip(f"the commit {commit} is not in this checkout's git history")
     subprocess.run(["tar", "-x"], input=archive, cwd=directory, check=True)
     return Sources(directory / "sql")
+
+
+@pytest.fixture(scope="module")
+def old_sources(tmp_path_factory):
+    return sources_at(BEFORE_WITHDRAWALS, tmp_path_factory.mktemp("old"))
 
 
 def read_own_views(conn):
@@ -112,6 +116,23 @@ def test_a_currency_from_before_can_be_withdrawn(db):
     assert [system[account] for account in ("withdrawing", "paid_out", "fees")] == [0, 19, 1]
     assert value(db, "select earnest.balance('ann', 'USD')") == held - 20
     assert db.execute("select * from earnest.reconcile()").fetchall() == []
+
+
+@pytest.mark.once
+def test_a_payout_that_was_queued_before_cannot_be_discarded(server, tmp_path):
+    with server.temporary_database() as name, psycopg.connect(server.url(name, OWNER), autocommit=True) as conn:
+        install(server.url(name, OWNER), sources_at(BEFORE_DROPPABLE, tmp_path))
+        conn.execute(PROGRAMME)
+        conn.execute("""
+            select earnest.set_withdrawal_policy(
+                'USD', provider => 'crypto_pay', asset => 'USDT', rate => 1, auto_approve_below => 50
+            );
+            select earnest.request_withdrawal('ann', id, 'first') from earnest.quote_withdrawal('ann', 'USD', 20);
+        """)
+        install(server.url(name, OWNER))
+        assert value(conn, "select earnest.discard_messages('webhook:shop')") > 0
+        with pytest.raises(psycopg.Error, match="hold no money"):
+            conn.execute("select earnest.discard_messages('payout:crypto_pay')")
 
 
 def test_a_worker_rolls_up_the_ledger_from_before_each_posting_on_its_day(server, old_sources):

@@ -5,7 +5,17 @@ from functools import partial
 
 import pytest
 
-from races import ISOLATION_LEVELS, READ_COMMITTED, REPEATABLE_READ, SERIALIZABLE, begin, finish, overlap, race
+from races import (
+    ISOLATION_LEVELS,
+    READ_COMMITTED,
+    REPEATABLE_READ,
+    SERIALIZABLE,
+    begin,
+    finish,
+    overlap,
+    race,
+    remove_guard,
+)
 
 at_every_level = pytest.mark.parametrize("isolation", ISOLATION_LEVELS)
 above_read_committed = pytest.mark.parametrize("isolation", [REPEATABLE_READ, SERIALIZABLE])
@@ -176,3 +186,15 @@ def test_a_timer_of_an_erased_user_does_not_deadlock_with_the_user_they_became(d
     outcomes = overlap(connect, GRANT, step, then="select transfer('ann', 'zoe', 'pts', 1, 'gift')")
     assert [outcome.error for outcome in outcomes] == [None, None]
     assert value(db, "balance('zoe', 'pts')") == 2
+
+
+@pytest.mark.parametrize("guarded", [True, False], ids=["guarded", "unguarded"])
+def test_an_erasure_waits_for_an_answer_that_names_its_user_and_deletes_it(db, connect, guarded):
+    db.execute("select earnest.upsert_user('named')")
+    if not guarded:
+        remove_guard(db, "earnest.remember_answer", " for key share")
+    remember = """
+        select earnest.recall_answer('s', 'k', 'a'), earnest.remember_answer('s', 'k', '{"referrer": "named"}')
+    """
+    overlap(connect, remember, "select earnest.erase_user('named')")
+    assert db.execute("select from earnest_private.idempotency_records").rowcount == (0 if guarded else 1)

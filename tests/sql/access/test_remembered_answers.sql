@@ -22,7 +22,7 @@ select is(earnest.run_step('idempotency-cleanup'), 2, 'and then deleted');
 select is(earnest.recall_answer('upsert_user', 'order-1', 'b')::jsonb, null, 'which frees the key');
 
 select earnest.upsert_user(u) from unnest('{ann, bob, cy}'::text[]) u;
-select earnest.recall_answer('s', k, 'a')::text, earnest.remember_answer('s', k, a::json, u)::text
+select coalesce(earnest.recall_answer('s', k, 'a'), earnest.remember_answer('s', k, a::json, u))::text
 from (values
     ('both', '{"from_user": "ann", "to_user": "bob"}', null), ('code', '{"referral_code": "X"}', 'cy'),
     ('gone', '{"referee": "ann", "referrer": "erased meanwhile"}', 'ann'), ('erasure', '{}', 'nobody')
@@ -30,7 +30,7 @@ from (values
 select is(earnest.recall_answer('s', 'gone', 'a')::text, null, 'an answer that names an erased user is not kept');
 select isnt(earnest.recall_answer('s', 'erasure', 'a')::text, null, 'but that of an erasure is');
 select isnt(earnest.recall_answer('s', k, 'a')::text, null, k || ' is kept') from unnest('{both, code}'::text[]) k;
-select earnest.erase_user('bob'), earnest.erase_user('cy');
+select earnest.erase_user(u)::text from unnest('{bob, cy}'::text[]) u;
 select is(earnest.recall_answer('s', 'both', 'a')::text, null, 'an answer is erased with the second user it names');
 select is(earnest.recall_answer('s', 'code', 'a')::text, null, 'and one that names nobody with the route''s user');
 

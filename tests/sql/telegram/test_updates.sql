@@ -1,6 +1,6 @@
 begin;
 set local search_path = earnest, tests, public;
-select plan(29);
+select plan(30);
 
 do $$ begin perform set_clock('2026-05-01 12:00Z'), upsert_user('ann', telegram_id => 1), bot_subscribe(); end $$;
 create function pg_temp.help(p_update_id bigint) returns jsonb language sql as $$
