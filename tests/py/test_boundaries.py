@@ -271,7 +271,6 @@ def time_comes_only_from_clock(source):
     exempt = {
         "earnest/signatures.py": "a signature's timestamp",
         "worker/earnest_worker/payer.py": "an order's timestamp",
-        "api/earnest_api/problems.py": "Retry-After",
         "earnest/welcome.py": "a sample to try",
         "earnest/demo.py": "it stands in for an authenticator app",
     }

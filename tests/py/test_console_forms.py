@@ -264,6 +264,7 @@ def test_a_task_of_each_kind_is_created_and_saved_untouched_stays_as_it_is(site,
 
 def test_an_edit_undoes_no_other_edit_even_after_a_refusal(site, tab):
     name = new_task(site)
+    select(site, f"pause_task('{name}')")
     form = tab.open("task", task=name).form("update_task")
     select(site, f"update_task('{name}', amount => 9)")
     refused = tab.submit(form, budget="lots").form("update_task")

@@ -44,7 +44,7 @@ def test_two_batches_never_share_a_payout(db, connect, isolation):
 def test_the_index_alone_keeps_a_payout_out_of_a_second_batch(db, connect):
     prepare(db, "manual", "ann")
     remove_guard(db, "earnest.create_payout_batch", "r.status = 'approved' and", "")
-    remove_guard(db, "earnest.create_payout_batch", "w.status = 'approved' and", "")
+    remove_guard(db, "earnest.create_payout_batch", "v_request.status = 'approved' and", "")
     _, second = overlap(connect, BATCH, BATCH)
     assert second.error == "UniqueViolation"
     assert "uq_payout_transactions_withdrawal" in second.message
