@@ -14,6 +14,7 @@ from bench.over_http import http
 from bench.rewarding import rewards
 from bench.stage import Result, Stage, execute
 from bench.start import start
+from bench.survey.rounds import survey
 from earnest import settings
 from earnest.errors import EarnestError
 
@@ -41,6 +42,7 @@ _COMPARISONS = _AGAINST_PGLEDGER | {
     "mixed": mixed,
     "webhooks": effects.webhooks,
     "broadcast": effects.broadcast,
+    "survey": survey,
 }
 
 
@@ -52,7 +54,7 @@ _COMPARISONS = _AGAINST_PGLEDGER | {
 @click.option("--rounds", default=5, show_default=True, help="Runs of each side; the median counts.")
 @click.option("--rows", default=5_000_000, show_default=True, help="The size of the imported file.")
 @click.option("--requests", default=1_000_000, show_default=True, help="The length of the long review queue.")
-@click.option("--entries", default=10_000_000, show_default=True, help="The length of the console's long ledger.")
+@click.option("--entries", default=10_000_000, show_default=True, help="The length of the long ledger.")
 @click.option("--players", default=1_000_000, show_default=True, help="The users on the leaderboard.")
 @click.option("--minutes", default=20, type=click.IntRange(3), show_default=True, help="The length of the mixed load.")
 def main(

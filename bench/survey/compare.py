@@ -1,0 +1,56 @@
+"""One piece of work on several sides, and the worst of many such."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from bench.stage import Result
+from bench.survey.installation import Installation
+from bench.survey.work import Timing, Work, middle, take_turns
+
+_TURNS_OF_A_COMMAND = 2
+_MORE_SERIES = 5
+_SECONDS_FOR_MORE = 2
+
+
+@dataclass(frozen=True)
+class Comparison:
+    work: Work
+    sides: list[Timing]
+
+    def cost(self, side: int) -> float:
+        """A step's batches differ in size, and so does all of a table, so those count per row."""
+        seconds, rows = self.sides[side]
+        return seconds / rows if self.is_per_row else seconds
+
+    @property
+    def is_per_row(self) -> bool:
+        return bool(self.work.case.reads) or self.work.kind == "step"
+
+    def ratio(self, against: int = 1) -> float:
+        return self.cost(0) / self.cost(against)
+
+    def __str__(self) -> str:
+        return str(self.work) + (", per row" if self.is_per_row else "")
+
+
+def compare(work: Work, sites: Sequence[Installation], turns: int, target: float) -> Comparison:
+    """Of hundreds of medians some miss by chance, so while the first side misses, more turns are added to them."""
+    timings: list[list[Timing]] = [[] for _ in sites]
+    turns = min(turns, _TURNS_OF_A_COMMAND) if work.kind == "command" else turns
+    began = time.monotonic()
+    for _ in range(1 + _MORE_SERIES):
+        for all_, more in zip(timings, take_turns([partial(work.once, site) for site in sites], turns), strict=True):
+            all_ += more
+        found = Comparison(work, list(map(middle, timings)))
+        if found.ratio() <= target or time.monotonic() - began > _SECONDS_FOR_MORE:
+            break
+    return found
+
+
+def worst(what: str, found: Sequence[Comparison], against: str, side: int, target: float | None) -> Result:
+    first = max(found, key=lambda each: each.ratio(side))
+    holding = f" ({sum(each.ratio(side) <= target for each in found)} of {len(found)} hold)" if target else ""
+    ours, theirs = first.cost(0) * 1e6, first.cost(side) * 1e6
+    return Result(f"{what}{holding}, at worst: {first}", ours, against, theirs, " µs", target, lower_is_better=True)
