@@ -9,55 +9,6 @@ from earnest_private.wallet_corrections c;
 comment on view earnest.corrections is
     'Every correction of a balance: "pending", "approved" or "rejected". An amount below zero takes money away.';
 
-create or replace function earnest.get_correction(id uuid)
-returns earnest.corrections
-language plpgsql stable security definer set search_path = earnest_private, pg_temp
-as $$
-declare
-    v_correction earnest.corrections := (select c from earnest.corrections c where c.id = get_correction.id);
-begin
-    if v_correction.id is null then
-        perform refuse_unknown('unknown_correction', 'id', id::text);
-    end if;
-    return v_correction;
-end;
-$$;
-
-comment on function earnest.get_correction is 'One correction.';
-
-create or replace function earnest.list_corrections(
-    status text default 'pending',
-    cursor uuid default null,
-    page_size integer default 100
-)
-returns setof earnest.corrections
-language plpgsql stable security definer set search_path = earnest_private, pg_temp
-as $$
-declare
-    v_status correction_status := checked_choice(
-        'status', coalesce(status, 'pending'), variadic enum_range(null::correction_status)::text[]
-    )::correction_status;
-    v_after wallet_corrections := (select c from wallet_corrections c where c.public_id = cursor);
-    v_limit bigint := checked_page_size(page_size);
-begin
-    if cursor is not null and v_after.id is null then
-        perform fail('invalid_cursor', cursor::text);
-    end if;
-    return query
-    select d.*
-    from (
-        select c.public_id from wallet_corrections c
-        where c.status = v_status
-            and (c.requested_at, c.id) > (coalesce(v_after.requested_at, '-infinity'), coalesce(v_after.id, 0))
-        order by c.requested_at, c.id
-        limit v_limit
-    ) c, earnest.get_correction(c.public_id) d;
-end;
-$$;
-
-comment on function earnest.list_corrections is
-    'A page of the corrections in one status, oldest first. The cursor is the last id of the page before.';
-
 create or replace function earnest_private.announce_correction(p_type text, p_id uuid, p_user_id bigint)
 returns void
 language sql
@@ -68,4 +19,45 @@ as $$
         'transaction_id', c.transaction_id
     ))
     from earnest.get_correction(p_id) c;
+$$;
+
+create or replace function earnest_private.lock_correction_for_review(p_public_id uuid, p_version integer)
+returns earnest_private.wallet_corrections
+language plpgsql
+as $$
+declare
+    v_correction wallet_corrections;
+begin
+    perform acting_person(), earnest.get_correction(p_public_id);
+    perform lock_holders(c.user_id) from wallet_corrections c where c.public_id = p_public_id;
+    select * into v_correction from wallet_corrections c where c.public_id = p_public_id for update;
+    perform require_version('correction', p_public_id, v_correction.status::text, v_correction.version, p_version);
+    if v_correction.status <> 'pending' then
+        perform fail('not_in_review', 'correction', p_public_id::text, v_correction.status::text);
+    end if;
+    return v_correction;
+end;
+$$;
+
+create or replace function earnest_private.close_correction(
+    p_correction earnest_private.wallet_corrections,
+    p_status earnest_private.correction_status,
+    p_note text,
+    p_transaction_public_id uuid
+)
+returns earnest.corrections
+language plpgsql
+as $$
+begin
+    update wallet_corrections c
+    set status = p_status, version = c.version + 1, reviewed_by = acting_person(), reviewed_at = clock(),
+        review_note = checked_prose('note', p_note, 1000), transaction_public_id = p_transaction_public_id
+    where c.id = p_correction.id;
+    perform audit_case('correction', p_correction.public_id, p_correction.user_id, 'pending', p_status::text);
+    perform announce_correction(
+        case p_status when 'approved' then 'correction.approved' else 'correction.rejected' end,
+        p_correction.public_id, p_correction.user_id
+    );
+    return earnest.get_correction(p_correction.public_id);
+end;
 $$;

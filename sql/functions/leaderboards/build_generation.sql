@@ -1,15 +1,3 @@
-create or replace function earnest.refresh_leaderboard(board text)
-returns earnest.leaderboards
-language plpgsql security definer set search_path = earnest_private, pg_temp
-as $$
-begin
-    perform refresh_board(lock_leaderboard(board), reporting_zone());
-    return describe_leaderboard(board);
-end;
-$$;
-
-comment on function earnest.refresh_leaderboard is 'Builds a new generation of the current period now.';
-
 -- A change of the reporting zone can lead back into a period that has settled, which does not open again.
 create or replace function earnest_private.current_period(p_board earnest_private.leaderboards, p_zone text)
 returns date

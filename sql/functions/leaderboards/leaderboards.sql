@@ -63,22 +63,33 @@ as $$
     select * from earnest.leaderboards b where b.board = p_name;
 $$;
 
-create or replace function earnest.archive_leaderboard(board text)
-returns earnest.leaderboards
-language plpgsql security definer set search_path = earnest_private, pg_temp
-as $$
-declare
-    v_board leaderboards := find_leaderboard(board);
-begin
-    delete from leaderboard_schedules s where s.board_id = v_board.id;
-    update leaderboards b set archived_at = clock() where b.id = v_board.id and b.archived_at is null;
-    return describe_leaderboard(board);
-end;
-$$;
-
-comment on function earnest.archive_leaderboard is
-    'Ends a leaderboard for good. Users no longer see it, and a period that has not settled pays nothing.';
-
 create or replace trigger audited
 after insert or update on earnest_private.leaderboards
 for each row execute function earnest_private.audit_setting('leaderboard', 'name');
+
+create or replace function earnest_private.checked_leaderboard(p_board earnest_private.leaderboards)
+returns earnest_private.leaderboards
+language plpgsql
+as $$
+declare
+    v leaderboards := p_board;
+    v_currency currencies;
+begin
+    v.prize_currency := optional_currency(v.prize_currency);
+    v.refresh_every := checked_duration('refresh_every', v.refresh_every);
+    v.settles_after := checked_duration('settles_after', v.settles_after);
+    perform checked_range('refresh_every, in seconds,', extract(epoch from v.refresh_every)::bigint, 1, 86400);
+    perform checked_range('settles_after, in seconds,', extract(epoch from v.settles_after)::bigint, 0, 30 * 86400);
+    if coalesce(cardinality(v.prizes), 0) = 0 then
+        v.prizes := null;
+    elsif v.period = 'all_time' then
+        perform fail('conflicting_arguments', 'an all_time board never closes, so it pays no prizes');
+    elsif cardinality(v.prizes) > 1000 then
+        perform fail('limit_exceeded', 'prizes', '1,000 ranks');
+    else
+        v_currency := find_currency(coalesce(v.prize_currency, fail('missing_argument', 'prize_currency')));
+        v.prizes := array(select checked_money('a prize', p, v_currency) from unnest(v.prizes) p);
+    end if;
+    return v;
+end;
+$$;
