@@ -1,6 +1,5 @@
 """Reads a request into the arguments of its function. Only their types are checked here; the function does the rest."""
 
-import hashlib
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +11,7 @@ import msgspec
 from gunicorn.http.errors import ParseException
 
 from earnest.catalog import Field
+from earnest.operators import digest
 from earnest_api.operation import Operation
 from earnest_api.problems import Problem
 from earnest_api.sql_types import SQL_TYPES
@@ -37,7 +37,7 @@ def read_body(req: falcon.Request) -> bytes:
 def read_bearer(req: falcon.Request) -> bytes | None:
     """The SHA-256 of the key or token."""
     scheme, _, secret = req.env.get("HTTP_AUTHORIZATION", "").partition(" ")
-    return hashlib.sha256(secret.strip().encode("latin-1")).digest() if scheme.lower() == "bearer" else None
+    return digest(secret) if scheme.lower() == "bearer" else None
 
 
 def read_idempotency_key(req: falcon.Request, operation: Operation) -> str | None:
