@@ -1,13 +1,4 @@
--- The lock order, for every function:
---   1. the idempotency record of an HTTP request; for a new batch of payouts, the manual provider's row
---   2. users, by user_ref in the "C" collation, then anonymous holders by id
---   3. the past that a user shares with others
---   4. the referral policy's row, or a task's
---   5. a budget's shards, then a stock's
---   6. everything else that belongs to a user, which the user's lock already guards; messages, then memos, by id
---   7. a payout provider's row, then the day's count of payouts
--- Apart from these: the settings, then analytics_progress; and a leaderboard's schedule, then its winners.
--- Steps take users and budgets with SKIP LOCKED, or give up after 20 ms, so they need no order.
+-- Every function keeps the lock order in docs/architecture.md.
 
 -- A real update, because a row lock alone lets a REPEATABLE READ rival go on with its stale snapshot.
 -- Once per transaction, because each further row version would slow the next call.
