@@ -4,6 +4,11 @@ import psycopg
 
 from earnest.errors import EarnestError, read_refusal, reason
 
+_WHO_MAY = (
+    '"migrate" needs the role that owns Earnest, or the first time one with CREATE on the database. "api" needs a'
+    ' member of earnest_api, "worker" of earnest_worker, and any other command of earnest_admin.'
+)
+
 
 def explain(error: Exception) -> str | None:
     """None for a bug, which keeps its traceback."""
@@ -17,6 +22,8 @@ def explain(error: Exception) -> str | None:
         return None
     if refusal := read_refusal(error):
         return _with_hint(f"{refusal.message} ({refusal.name})", refusal.hint)
+    if isinstance(error, psycopg.errors.InsufficientPrivilege):
+        return _with_hint(f"PostgreSQL says: {error.diag.message_primary}", error.diag.message_hint or _WHO_MAY)
     if error.sqlstate:
         return _with_hint(f"PostgreSQL says: {error.diag.message_primary}", error.diag.message_hint)
     if isinstance(error, psycopg.OperationalError):

@@ -104,6 +104,14 @@ def require_installed(conn: Connection) -> None:
         )
 
 
+def require_right(conn: Connection, function: str, role: str) -> None:
+    """Or a service would start, look healthy, and fail at each call."""
+    for (login,) in conn.execute(
+        "select current_user where not has_function_privilege(%s::regproc, 'execute')", [f"earnest.{function}"]
+    ):
+        raise EarnestError(f"The role {login} may not call earnest.{function}. Use a login that is a member of {role}.")
+
+
 def is_install_waiting(conn: Connection) -> bool:
     """Whether an install could not get a lock, and is pausing before its next try."""
     return conn.execute("select where not pg_try_advisory_xact_lock_shared(%s)", [_WAITING]).rowcount == 1

@@ -15,7 +15,7 @@ from gunicorn.http.errors import LimitRequestHeaders, LimitRequestLine, ParseExc
 from earnest import catalog, settings
 from earnest.bot import Bot
 from earnest.database import connect
-from earnest.installer import require_installed
+from earnest.installer import require_installed, require_right
 from earnest.pool import Database
 from earnest_api.app import create_app
 from earnest_api.counts import sharing_counts
@@ -90,6 +90,7 @@ class Gunicorn(BaseApplication):  # type: ignore[misc]
 def serve(url: str, bind: str) -> None:
     with connect(url, "api") as conn:
         require_installed(conn)
+        require_right(conn, "authorize", "earnest_api")
         entries, errors = catalog.read_entries(conn), catalog.read_errors(conn)
     logging.basicConfig(format="%(asctime)s %(name)s: %(message)s")
     bot, origins = Bot.configured(), settings.cors_origins()

@@ -27,12 +27,15 @@ def psql(arguments: tuple[str, ...]) -> None:
 
 @click.command()
 @click.option("--json", "as_json", is_flag=True, help="Print a JSON array instead of a table.")
-def status(as_json: bool) -> None:
-    rows = query("select section, item, ok, detail from earnest.status")
+@click.option("--check", is_flag=True, help="Print only the alarms, and exit with 1 if there is any.")
+def status(as_json: bool, check: bool) -> None:
+    rows = query("select section, item, ok, detail from earnest.status where not %s or not ok", check)
     if as_json:
         click.echo(json.dumps(rows, indent=2))
-    else:
+    elif rows:
         print_table([row | {"ok": {True: "yes", False: "NO"}.get(row["ok"])} for row in rows])
+    if check and rows:
+        sys.exit(1)
 
 
 @click.command()

@@ -11,6 +11,7 @@ from contextlib import contextmanager
 import psycopg
 import pytest
 
+from api import member_url
 from foreground import EARNEST, free_port
 
 COMMANDS = [
@@ -177,7 +178,16 @@ def test_an_argument_that_is_not_text_is_refused(cli):
 
 def test_a_role_without_rights_is_told_so(cli, server, db):
     db.execute("create role stranger_to_cli login")
-    assert "permission denied" in error_of(cli("keys", "list", url=server.url(db.info.dbname, "stranger_to_cli")))
+    message = error_of(cli("keys", "list", url=server.url(db.info.dbname, "stranger_to_cli")))
+    assert "permission denied" in message
+    assert "earnest_admin" in message
+
+
+@pytest.mark.parametrize(("command", "other"), [("api", "worker"), ("worker", "api")])
+@pytest.mark.once
+def test_a_service_with_the_role_of_the_other_does_not_start(cli, database_url, command, other):
+    url, env = member_url(database_url, f"earnest_{other}"), {"EARNEST_BIND": f"127.0.0.1:{free_port()}"}
+    assert f"a member of earnest_{command}." in error_of(cli(command, url=url, env=env, timeout=60))
 
 
 @pytest.mark.parametrize("command", ["migrate", "migrate --sql", "status", "worker --once", "api", "up"])

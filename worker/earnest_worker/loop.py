@@ -19,7 +19,7 @@ from psycopg.errors import DeadlockDetected, QueryCanceled, SerializationFailure
 
 from earnest.database import Connection, connect, settle_in, transact
 from earnest.errors import EarnestError
-from earnest.installer import is_install_waiting, require_installed
+from earnest.installer import is_install_waiting, require_installed, require_right
 from earnest_worker.effects import Effects
 from earnest_worker.state import SECONDS_IDLE, State
 
@@ -119,6 +119,7 @@ def run(url: str, *, once: bool) -> None:
 
     with steps.open() as conn:
         require_installed(conn)
+        require_right(conn, "run_step", "earnest_worker")
     with Effects(url, state) as effects:
         if once:
             _run_once(steps, effects)
