@@ -31,10 +31,10 @@ def unique():
 
 
 class Process(subprocess.Popen):
-    def __init__(self, url, *arguments, **env):
+    def __init__(self, url, *arguments, command=EARNEST, **env):
         self._output = tempfile.TemporaryFile()  # noqa: SIM115
         env = os.environ | {"EARNEST_DATABASE_URL": url} | env
-        super().__init__([*EARNEST, *arguments], env=env, stdout=self._output, stderr=self._output)
+        super().__init__([*command, *arguments], env=env, stdout=self._output, stderr=self._output)
 
     @property
     def log(self):

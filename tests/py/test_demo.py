@@ -11,21 +11,22 @@ import pytest
 from api import Process, value
 from console import Tab
 from earnest.cluster import Cluster
-from foreground import eventually, free_port
+from foreground import EARNEST, eventually, free_port
 from servers import kill, scratch_directory
+from wheels import CHECKOUT, build_wheel, install
 
 pytestmark = pytest.mark.waits
 
 
 @contextmanager
-def demo(until, url="", **env):
+def demo(until, url="", command=EARNEST, **env):
     """Yields once it has printed those words, and checks at the end that nothing is left of it."""
     port = free_port()
     with scratch_directory() as directory:
         temporary = directory / "tmp"
         temporary.mkdir()
         env |= {"EARNEST_BIND": f"127.0.0.1:{port}", "EARNEST_HOME": str(directory / "home"), "WEB_CONCURRENCY": "1"}
-        with Process(url, "demo", TMPDIR=str(temporary), **env) as process:
+        with Process(url, "demo", command=command, TMPDIR=str(temporary), **env) as process:
             eventually(lambda: until in process.log or process.poll() is not None, 150)
             [home] = temporary.glob("earnest-demo-*")
             cluster = Cluster(home / "cluster")
@@ -46,7 +47,8 @@ def is_running(pid):
     return state[:1] not in ("", "Z")
 
 
-def test_the_demo_ignores_the_settings_lets_one_in_with_what_it_prints_and_leaves_nothing():
+def test_the_wheels_demo_ignores_the_settings_lets_one_in_with_what_it_prints_and_leaves_nothing(tmp_path):
+    earnest = install(build_wheel(CHECKOUT, tmp_path), tmp_path / "env")
     with socket.create_server(("127.0.0.1", 0)) as elsewhere:
         address = f"127.0.0.1:{elsewhere.getsockname()[1]}"
         settings = {
@@ -56,7 +58,7 @@ def test_the_demo_ignores_the_settings_lets_one_in_with_what_it_prints_and_leave
             "EARNEST_CRYPTO_PAY_API_URL": f"http://{address}",
             "EARNEST_ENCRYPTION_KEYS": "no key",
         }
-        with demo("Code ", f"postgresql://{address}/real", **settings) as (process, port, cluster):
+        with demo("Code ", f"postgresql://{address}/real", [earnest], **settings) as (process, port, cluster):
             printed = dict(re.findall(r"^  (\w+(?: key)?) +(\S+)$", process.log, re.MULTILINE))
             tab = Tab(port)
             form = tab.open(printed["Console"].partition(str(port))[2]).form()

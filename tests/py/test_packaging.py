@@ -1,10 +1,8 @@
 import re
 import subprocess
 import sys
-import sysconfig
 import tarfile
 import tomllib
-import venv
 import zipfile
 from datetime import UTC, datetime
 from pathlib import Path
@@ -14,10 +12,10 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from foreground import Up, eventually
+from wheels import CHECKOUT, build_wheel, install
 
 pytestmark = pytest.mark.waits
 
-CHECKOUT = Path(__file__).resolve().parents[2]
 PYPROJECT = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())
 WANTED = {
     "run": PYPROJECT["project"]["dependencies"] + PYPROJECT["build-system"]["requires"],
@@ -40,16 +38,6 @@ def test_the_lock_file_satisfies_pyproject_and_names_no_host(lock):
 def test_the_tests_run_on_the_versions_that_users_get():
     for_users = pins("run")
     assert pins("test") | for_users == for_users | pins("test")
-
-
-def pip(*arguments):
-    subprocess.run([sys.executable, "-m", "pip", "--quiet", *arguments, "--no-deps", "--no-index"], check=True)
-
-
-def build_wheel(source, directory):
-    pip("wheel", "--no-build-isolation", "--no-cache-dir", "--wheel-dir", directory, source)
-    [wheel] = directory.glob("*.whl")
-    return wheel
 
 
 @pytest.fixture(scope="module")
@@ -101,30 +89,6 @@ def test_the_sdist_holds_the_sources_and_the_manual_and_nothing_else(sdist):
             *("earnest", "api", "worker", "sql", "docs", "examples"),
             *("README.md", "CHANGELOG.md", "LICENSE", "pyproject.toml", "PKG-INFO", ".gitignore"),
         }
-
-
-OUT_OF_REACH = f"""
-import sys
-
-def refuse(event, arguments):
-    if event in ("open", "os.listdir", "os.scandir"):
-        path = str(arguments[0])
-        if path.startswith({f"{CHECKOUT}/"!r}) and not path.startswith({sys.prefix!r}):
-            raise RuntimeError(f"{{path}} is in the checkout")
-
-sys.addaudithook(refuse)
-"""
-
-
-def install(wheel, directory):
-    """Into a new environment that may open nothing in the checkout. Returns its command."""
-    venv.create(directory, symlinks=True)
-    pip("--python", directory / "bin/python", "install", "--no-compile", wheel)
-    [packages] = directory.glob("lib/*/site-packages")
-    (packages / "out_of_reach.py").write_text(OUT_OF_REACH)
-    # This lends the dependencies with no download. The link to the checkout is a .pth itself, and is not followed.
-    (packages / "dependencies.pth").write_text(f"{sysconfig.get_path('purelib')}\nimport out_of_reach\n")
-    return directory / "bin/earnest"
 
 
 @pytest.mark.parametrize("source", ["wheel", "git-url"])
