@@ -74,11 +74,14 @@ language plpgsql
 as $$
 declare
     v_user_ref text := checked_name(p_field, text_field(p_item, p_field));
+    v_user users;
 begin
     if was_erased(v_user_ref) then
         return null;
     end if;
-    return lock_user(v_user_ref);
+    -- The batch has locked all but those who were created since.
+    v_user := find_user(v_user_ref);
+    return case when is_held(v_user) then v_user else lock_user(v_user_ref) end;
 end;
 $$;
 
