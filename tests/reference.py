@@ -40,6 +40,8 @@ _SECTIONS = {
     "lines": "Reaction lines",
     "work": "Work and health",
     "access": "API keys",
+    "settings": "Settings",
+    "encryption": "Encryption",
     "core": "Installation",
 }
 
