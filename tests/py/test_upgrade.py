@@ -1,8 +1,8 @@
-"""A database that an earlier commit installed and filled, migrated to this one."""
+"""A database that an earlier release installed and filled, migrated to this one."""
 
 import subprocess
 from decimal import Decimal
-from pathlib import Path
+from types import SimpleNamespace
 
 import psycopg
 import pytest
@@ -10,13 +10,10 @@ import pytest
 from api import value, worker
 from earnest import catalog
 from earnest.installer import install
-from earnest.sources import Sources
 from foreground import eventually
+from releases import LATEST, OF_THE_VERSION, OLDEST, RELEASES, Release, approve_a_correction, use_later_domains
 from servers import OWNER
 
-CHECKOUT = Path(__file__).resolve().parents[2]
-BEFORE_WITHDRAWALS = "10c26c1"
-BEFORE_DROPPABLE = "c4fd0fb"
 PROGRAMME = """
     select earnest.create_currency('USD', 2), earnest.configure(lines_per_day => 7);
     select earnest.upsert_user('ann', 'Europe/Berlin', 4242), earnest.upsert_user('bob'), earnest.upsert_user('eve');
@@ -36,22 +33,15 @@ PROGRAMME = """
     select earnest.recall_answer('attach_referral', 'again', 'a request');
     select earnest.remember_answer('attach_referral', 'again', to_json(earnest.get_referral('bob')));
 """
-# These describe the software, or the present moment, and not the programme.
-OF_THE_VERSION = {"errors", "event_types", "installation", "jobs", "queues", "status", "steps", "templates"}
 
 
-def sources_at(commit, directory):
-    try:
-        archive = subprocess.check_output(["git", "archive", commit, "sql"], cwd=CHECKOUT)
-    except (FileNotFoundError, subprocess.CalledProcessError):
-        pytest.skip(f"the commit {commit} is not in this checkout's git history")
-    subprocess.run(["tar", "-x"], input=archive, cwd=directory, check=True)
-    return Sources(directory / "sql")
+@pytest.fixture(scope="module", params=RELEASES)
+def release(request, tmp_path_factory):
+    return Release.unpacked(request.param, tmp_path_factory.mktemp("old"))
 
 
-@pytest.fixture(scope="module")
-def old_sources(tmp_path_factory):
-    return sources_at(BEFORE_WITHDRAWALS, tmp_path_factory.mktemp("old"))
+def upgrading_from(commit):
+    return pytest.mark.parametrize("release", [commit], indirect=True)
 
 
 def read_own_views(conn):
@@ -62,32 +52,34 @@ def read_own_views(conn):
 
 
 @pytest.fixture(scope="module")
-def upgrade(server, old_sources):
-    """The upgraded database, and what a DBA's view on each of Earnest's showed before and after."""
+def upgrade(server, release):
+    """The upgraded database, what a DBA's view on each of Earnest's showed before and after, and a sign-in."""
     with server.temporary_database() as name, psycopg.connect(server.url(name, OWNER), autocommit=True) as conn:
-        install(server.url(name, OWNER), old_sources)
+        install(server.url(name, OWNER), release.sources)
         conn.execute(PROGRAMME)
+        token = use_later_domains(conn) if release.commit != OLDEST else None
         conn.execute("call earnest.work()")
         conn.execute("create schema dba")
         for entry in catalog.read_entries(conn).values():
             if entry.kind == "view":
                 conn.execute(f"create view dba.{entry.name} as select * from earnest.{entry.name}")
         before = read_own_views(conn)
-        assert "Applied the migration 0011_withdrawals" in install(server.url(name, OWNER))
-        yield name, before, read_own_views(conn)
+        assert install(server.url(name, OWNER))[-1].endswith("is installed")
+        yield SimpleNamespace(url=server.url(name, OWNER), before=before, after=read_own_views(conn), token=token)
 
 
 @pytest.fixture
-def db(server, upgrade):
-    with psycopg.connect(server.url(upgrade[0], OWNER)) as conn:
+def db(upgrade):
+    with psycopg.connect(upgrade.url) as conn, conn.transaction(force_rollback=True):
         yield conn
-        conn.rollback()
 
 
-def test_a_dba_s_views_survive_and_show_what_they_did(upgrade):
-    _, before, after = upgrade
-    assert all(before[name] for name in ("settings", "referrals", "transactions", "wallet_account_balances", "outbox"))
-    assert after == before
+def test_a_dba_s_views_survive_and_show_what_they_did(upgrade, release):
+    filled = ["settings", "referrals", "transactions", "wallet_account_balances", "outbox"]
+    if release.commit != OLDEST:
+        filled += ["withdrawals", "payout_batches", "operators", "corrections", "audit_log", "leaderboards"]
+    assert [name for name in filled if not upgrade.before[name]] == []
+    assert upgrade.after == upgrade.before
 
 
 def test_keys_from_before_still_get_their_first_answers(db):
@@ -104,6 +96,7 @@ def test_a_referral_s_answer_from_before_names_its_referrer_and_is_erased_with_t
     assert value(db, recall) is None
 
 
+@upgrading_from(OLDEST)
 def test_a_currency_from_before_can_be_withdrawn(db):
     held = value(db, "select earnest.balance('ann', 'USD')")
     db.execute("""
@@ -119,9 +112,10 @@ def test_a_currency_from_before_can_be_withdrawn(db):
 
 
 @pytest.mark.once
-def test_a_payout_that_was_queued_before_cannot_be_discarded(server, tmp_path):
+@upgrading_from(LATEST)
+def test_a_payout_that_was_queued_before_cannot_be_discarded(server, release):
     with server.temporary_database() as name, psycopg.connect(server.url(name, OWNER), autocommit=True) as conn:
-        install(server.url(name, OWNER), sources_at(BEFORE_DROPPABLE, tmp_path))
+        install(server.url(name, OWNER), release.sources)
         conn.execute(PROGRAMME)
         conn.execute("""
             select earnest.set_withdrawal_policy(
@@ -135,9 +129,28 @@ def test_a_payout_that_was_queued_before_cannot_be_discarded(server, tmp_path):
             conn.execute("select earnest.discard_messages('payout:crypto_pay')")
 
 
-def test_a_worker_rolls_up_the_ledger_from_before_each_posting_on_its_day(server, old_sources):
+@upgrading_from(LATEST)
+def test_what_was_left_open_can_be_finished(db, upgrade):
+    assert value(db, "select replayed from earnest.request_correction('paid-0', 'USD', 2, 'A slip', '0 2')")
+    db.execute("""
+        select earnest.approve_withdrawal(w.id, w.version) from earnest.review_queue() w;
+        select earnest.create_payout_batch('USD');
+        select earnest.mark_payout_batch(b.batch, true) from earnest.payout_batches b;
+        select earnest.grant_reward('cancelled-0', 'USD', 100, 'later'), earnest.refresh_leaderboard('ever');
+    """)
+    approve_a_correction(db, upgrade.token)
+
+    system = dict(db.execute("select account, balance from earnest.system_balances('USD')"))
+    assert [system[account] for account in ("withdrawing", "paid_out", "fees")] == [0, 4 * 19, 4]
+    assert value(db, "select earnest.balance('paid-0', 'USD')") == 34 - 20 + 1 + 2
+    assert db.execute("select user_ref, score from earnest.leaderboard('ever', 1)").fetchall() == [("cancelled-0", 139)]
+    assert db.execute("select * from earnest.reconcile()").fetchall() == []
+
+
+@upgrading_from(OLDEST)
+def test_a_worker_rolls_up_the_ledger_from_before_each_posting_on_its_day(server, release):
     with server.temporary_database() as name, psycopg.connect(server.url(name, OWNER), autocommit=True) as conn:
-        install(server.url(name, OWNER), old_sources)
+        install(server.url(name, OWNER), release.sources)
         conn.execute("""
             create or replace function earnest_private.clock() returns timestamptz language sql
             as $$ select clock_timestamp() - interval '960 hours' $$
@@ -158,11 +171,11 @@ def test_a_worker_rolls_up_the_ledger_from_before_each_posting_on_its_day(server
         assert conn.execute("select * from earnest.reconcile()").fetchall() == []
 
 
-def test_the_upgraded_schema_is_that_of_a_new_installation(server, upgrade, empty_database_url):
+def test_the_upgraded_schema_is_that_of_a_new_installation(upgrade, empty_database_url):
     def schema(url):
         text = subprocess.check_output(["pg_dump", "--schema-only", "--schema=earnest*", url], text=True)
         # Newer versions write a random key after a backslash, and grants come in the order in which they were made.
         return sorted(line for line in text.splitlines() if not line.startswith("\\"))
 
     install(empty_database_url)
-    assert schema(server.url(upgrade[0], OWNER)) == schema(empty_database_url)
+    assert schema(upgrade.url) == schema(empty_database_url)

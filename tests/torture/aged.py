@@ -3,6 +3,7 @@
 from datetime import UTC, datetime, timedelta
 
 from api import value
+from releases import OF_THE_VERSION, use_later_domains
 
 # Only what the oldest version that can be upgraded already had.
 SET_UP = """
@@ -56,8 +57,8 @@ _A_DAY = """
     $$
 """
 _OF_THE_INSTALLER = ["_yoyo_migration", "_yoyo_version", "installation", "installed_objects"]
-_OF_THE_VERSION = ["errors", "event_types", "installation", "jobs", "metrics", "queues", "status", "steps", "templates"]
 _OF_A_USER = ("balances", "statement", "pending_transactions", "streaks", "user_tasks", "referral_summary")
+_OF_A_USER_LATER = ("user_withdrawals", "user_timeline")
 
 
 def stop_clock(conn, at):
@@ -68,7 +69,7 @@ def stop_clock(conn, at):
     """)
 
 
-def live(conn, seed, days, users, actions):
+def live(conn, seed, days, users, actions, later_domains=False):
     """Up to noon, the day before yesterday, where it leaves the clock, with the last day's work still queued."""
     conn.execute("select setseed(%s)", [seed % 10**9 / 10**9])
     noon = datetime.now(UTC).replace(hour=12, minute=0, second=0, microsecond=0)
@@ -78,10 +79,12 @@ def live(conn, seed, days, users, actions):
             conn.execute(SET_UP)
         conn.execute("call earnest.work()")
         conn.execute(_A_DAY.format(day=day, users=users, actions=actions))
+        if later_domains:
+            use_later_domains(conn, day)
     return now
 
 
-def readings(conn):
+def readings(conn, later_domains=False):
     """A query for each table, view, sequence and reading of a user, with the columns that they have now."""
     relations = """
         select c.oid::regclass::text, string_agg(quote_ident(a.attname), ', ' order by a.attnum)
@@ -91,12 +94,17 @@ def readings(conn):
             or c.relnamespace = 'earnest'::regnamespace and c.relkind = 'v' and c.relname <> all (%s)
         group by c.oid
     """
-    listed = conn.execute(relations, [_OF_THE_INSTALLER, _OF_THE_VERSION])
+    listed = conn.execute(relations, [_OF_THE_INSTALLER, OF_THE_VERSION])
     queries = {name: f"select {columns} from {name}" for name, columns in listed}
-    for name in _OF_A_USER:
-        described = conn.execute(f"select * from earnest.{name}('') limit 0").description
+    calls = {name: f"earnest.users u, earnest.{name}(u.user_ref) f" for name in _OF_A_USER}
+    if later_domains:
+        calls |= {name: f"earnest.users u, earnest.{name}(u.user_ref) f" for name in _OF_A_USER_LATER}
+        calls["ranks"] = "earnest.users u, earnest.leaderboards b, earnest.leaderboard_rank(u.user_ref, b.board) f"
+        calls["report"] = "earnest.users u join earnest.period_report(null, null, 'USD', 'user') f using (user_ref)"
+    for name, call in calls.items():
+        described = conn.execute(f"select f.* from {call} limit 0").description
         columns = ", ".join(f'f."{column.name}"' for column in described)
-        queries[name] = f"select u.user_ref, {columns} from earnest.users u, earnest.{name}(u.user_ref) f"
+        queries[name] = f"select u.user_ref, {columns} from {call}"
     return queries
 
 

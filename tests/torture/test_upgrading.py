@@ -1,16 +1,13 @@
-"""Installs that race, are killed, and run under load, from an earlier commit's own code to today's."""
+"""Installs that race, are killed, and run under load, from an earlier release's own code to today's."""
 
-import os
 import random
 import re
 import shutil
-import subprocess
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import UTC, datetime
-from pathlib import Path
 from threading import Event
 
 import aged
@@ -24,11 +21,11 @@ from earnest.keyring import new_key
 from earnest.sources import DIRECTORY, Sources
 from fake_receiver import Receiver
 from foreground import eventually
+from releases import LATEST, OLDEST, RELEASES, Release
 from servers import OWNER
 
 pytestmark = pytest.mark.once
 
-OLD_COMMIT = "10c26c1"
 STALL = """
     create sequence public.statements;
     grant all on public.statements to public;
@@ -42,25 +39,17 @@ STALL = """
 SESSIONS = "select count(*) from pg_stat_activity where datname = current_database() and application_name = %s"
 
 
-@pytest.fixture(scope="module")
-def old(tmp_path_factory):
-    """The environment in which `earnest` is the old commit's."""
-    directory = tmp_path_factory.mktemp("old")
-    try:
-        command = ["git", "archive", OLD_COMMIT, "sql", "earnest", "api", "worker"]
-        archive = subprocess.check_output(command, cwd=Path(__file__).parents[2])
-    except (FileNotFoundError, subprocess.CalledProcessError):
-        pytest.skip(f"the commit {OLD_COMMIT} is not in this checkout's git history")
-    subprocess.run(["tar", "-x"], input=archive, cwd=directory, check=True)
-    return {"PYTHONSAFEPATH": "1", "PYTHONPATH": os.pathsep.join(str(directory / d) for d in ("", "api", "worker"))}
+@pytest.fixture(scope="module", params=RELEASES)
+def old(request, tmp_path_factory):
+    return Release.unpacked(request.param, tmp_path_factory.mktemp("old"))
 
 
 @pytest.fixture(scope="module")
 def old_installation(server, old):
     with server.temporary_database() as name:
-        with Process(server.url(name, OWNER), "migrate", **old) as process:
+        with Process(server.url(name, OWNER), "migrate", **old.env) as process:
             assert process.wait() == 0
-            assert re.findall(r"migration (\d+)", process.log)[-1] == "0009"
+            assert re.findall(r"migration (\d+)", process.log)[-1] == {OLDEST: "0009", LATEST: "0013"}[old.commit]
         yield name
 
 
@@ -91,16 +80,21 @@ def race_two_installers(db):
     assert sorted(report.result()[-1].split(" is ")[1] for report in reports) == ["installed", "up to date"]
 
 
-def test_every_figure_of_an_old_database_survives_killed_and_racing_installers(db, seed, scale, report):
-    now = aged.live(db, seed, days=scale(3, 30), users=scale(6, 150), actions=scale(60, 450))
-    queries = aged.readings(db)
+def test_every_figure_of_an_old_database_survives_killed_and_racing_installers(db, old, seed, scale, report):
+    later = old.commit != OLDEST
+    now = aged.live(db, seed, days=scale(3, 30), users=scale(6, 150), actions=scale(60, 450), later_domains=later)
+    queries = aged.readings(db, later_domains=later)
     before = aged.figures(db, queries)
-    assert all(before[name] for name in ("statement", "streaks", "earnest.referral_rewards", "earnest.box_openings"))
+    filled = ["statement", "streaks", "earnest.referral_rewards", "earnest.box_openings"]
+    if later:
+        filled += ["user_withdrawals", "earnest.operators", "earnest.corrections", "ranks", "report"]
+        filled += ["earnest.daily_money", "earnest.daily_users", "earnest_private.leaderboard_prizes"]
+    assert [name for name in filled if not before[name]] == []
     objects = "select array(select oid::text || xmin from pg_proc union select oid::text from pg_class order by 1)"
     db.execute(STALL)
     old_objects = value(db, objects)
 
-    # The migrations are the first 130 or so, and the functions the next 1,000.
+    # From the oldest release, the migrations are the first 130 or so, and the functions the next 1,000.
     chance = random.Random(seed)
     for last in scale([130], [130, 1000] * 3):
         kill_an_installer(db, chance.randint(last // 5, last))
@@ -113,7 +107,7 @@ def test_every_figure_of_an_old_database_survives_killed_and_racing_installers(d
     assert {name: rows for name, rows in after.items() if rows != before[name]} == {}
     db.execute("call earnest.work()")
     assert aged.problems(db) == []
-    report(f"upgrade: {sum(map(len, before.values())):,} rows of {len(before)} readings are equal")
+    report(f"upgrade from {old.commit}: {sum(map(len, before.values())):,} rows of {len(before)} readings are equal")
 
 
 class Load:
@@ -219,10 +213,11 @@ def running(url, **env):
         assert worker.poll() is None
 
 
+@pytest.mark.parametrize("old", [pytest.param(OLDEST, marks=pytest.mark.full), LATEST], indirect=True)
 def test_an_upgrade_under_the_old_api_and_worker_loses_no_request(
     db, database_url, old, load, receiver, seed, scale, report
 ):
-    with running(database_url, **old) as api, load.on(api):
+    with running(database_url, **old.env) as api, load.on(api):
         db.execute(STALL)
         for at in random.Random(seed).sample(range(20, 1000), scale(0, 3)):
             kill_an_installer(db, at)
@@ -234,7 +229,7 @@ def test_an_upgrade_under_the_old_api_and_worker_loses_no_request(
         with load.on(api):
             pass
         load.check(api, receiver)
-    report(f"upgrade under load: {load}")
+    report(f"upgrade from {old.commit} under load: {load}")
 
 
 def changed(directory, chance):
@@ -247,6 +242,7 @@ def changed(directory, chance):
 
 
 @pytest.mark.full
+@pytest.mark.parametrize("old", [LATEST], indirect=True)
 def test_replacing_and_dropping_functions_under_load_loses_no_request(
     db, database_url, load, receiver, seed, tmp_path, report
 ):
