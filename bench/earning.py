@@ -37,6 +37,7 @@ def _claims(stage: Stage, url: str, budget: str = "null") -> tuple[str, Run]:
 
 def claims(stage: Stage) -> Iterator[Result]:
     with stage.earnest() as ours, stage.earnest() as bare, pgledger(stage) as theirs:
+        execute(bare, "select earnest.create_task('task', 'PTS', 1.25, 'daily')")
         rates = stage.race(
             {
                 "claim": _claims(stage, ours),

@@ -16,13 +16,15 @@ def _wallets(users: str) -> str:
         )"""
 
 
-def _posting(users: str, sides: str) -> str:
+def _posting(users: str, sides: str, reason: str = "null") -> str:
     return f"""with {_wallets(users)}, sides (from_id, from_balance, to_id, to_balance) as ({sides}), posted as (
             insert into earnest_private.ledger_transactions (
                 public_id, kind, state, currency_id, from_account_id, to_account_id, amount, began_pending, clawback,
-                created_at, posted_at, actor
+                created_at, posted_at, actor, reason
             )
-            select md5(:key)::uuid, 'grant', 'posted', 1, from_id, to_id, 1.25, false, false, now(), now(), 'bench'
+            select
+                md5(:key)::uuid, 'grant', 'posted', 1, from_id, to_id, 1.25, false, false, now(), now(), 'bench',
+                {reason}
             from sides returning id
         ), entries as (
             insert into earnest_private.ledger_entries (transaction_id, created_at, account_id, amount, balance_after)
@@ -32,8 +34,8 @@ def _posting(users: str, sides: str) -> str:
         )"""
 
 
-def _grant(user: str) -> str:
-    return _posting(user, "select -101, null::numeric, account_id, balance from wallets")
+def _grant(user: str, reason: str = "null") -> str:
+    return _posting(user, "select -101, null::numeric, account_id, balance from wallets", reason)
 
 
 GRANT = f"""{_grant("'user-' || :b")} select id from posted"""
@@ -46,11 +48,17 @@ TRANSFER = (
     + " select id from posted"
 )
 
-CLAIM = f"""{_grant("'user-' || :b")}, attempt as (
+# It reads the task and the user's last completion, since the rows cannot be written without them.
+CLAIM = f"""{_grant("'user-' || :b", reason="'task'")}, attempt as (
         insert into earnest_private.task_attempts (user_id, task_id, state, started_at)
-        select id, 1, 'completed', now() from locked returning id, user_id
+        select id, (select id from earnest_private.tasks where name = 'task'), 'completed', now() from locked
+        returning id, user_id, task_id
     )
     insert into earnest_private.task_completions (
         attempt_id, user_id, completed_at, window_ends_at, task_id, period, turn, tally, claim_key_digest
     )
-    select id, user_id, now(), now(), 1, '2030-01-01', id, 1, md5(:key)::uuid from attempt"""
+    select id, user_id, now(), now(), task_id, '2030-01-01', id, 1 + coalesce((
+        select c.tally from earnest_private.task_completions c where (c.task_id, c.user_id) = (a.task_id, a.user_id)
+        order by c.period desc, c.turn desc limit 1
+    ), 0), md5(:key)::uuid
+    from attempt a"""
