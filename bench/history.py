@@ -28,12 +28,12 @@ _COPIED = """
     users profiles wallet_accounts pending_postings arrival_reactions referrals referral_codes referral_activations
     referral_rewards referral_status_history referral_earnings withdrawal_quotes withdrawal_requests
     payout_transactions wallet_corrections audit_log ledger_memos outbox_messages message_attempts telegram_chats
-    streak_freezes streak_milestones unpaid_rewards
+    referral_counts streak_freezes streak_milestones unpaid_rewards
 """
 _OWNER = re.compile(r"(\w+_)?(user|account|referrer|referee)_id")
 _SERIAL = re.compile(r"id|(\w+_)?(transaction|original|attempt|referral|withdrawal|message)_id")
 # The rows that a heavy user does not get more of, by the column that names the user.
-_ONCE = {"users": "id"} | dict.fromkeys(
+_ONCE = {"users": "id", "referral_counts": "referrer_id"} | dict.fromkeys(
     [
         "wallet_accounts",
         "profiles",
@@ -53,6 +53,8 @@ _RUNNING = {
     "task_completions.tally": "(o.tally - 1) * {n} + k + 1",
     "mystery_box_claims.opportunity": "(o.opportunity - 1) * {n} + k + 1",
     "referral_earnings.earned": "o.earned * {n}",
+    "referral_counts.invited": "o.invited * {n}",
+    "referral_counts.active": "o.active * {n}",
     "samples.ref": "case k when 0 then o.ref else o.ref || '-' || k end",
     **{f"samples.{day}": f"o.{day} - {_DAYS_BACK}" for day in ("local_date", "arrived_on")},
     **{f"samples.{at}": f"o.{at} - {_DAYS_BACK} * interval '24 hours'" for at in ("occurred_at", "arrived_at")},
@@ -174,7 +176,7 @@ def _copy_rows(conn: Connection, table: str, copies: int) -> None:
 def _copied(table: str, column: str, type: str, copies: int) -> str:
     """Its value in the copy k. The copy 0 keeps its names."""
     if running := _RUNNING.get(f"{table}.{column}"):
-        owner = "account_id" if table == "ledger_entries" else "user_id"
+        owner = "account_id" if table == "ledger_entries" else _ONCE.get(table, "user_id")
         return (
             f"case when o.{owner} between 1 and {len(HEAVY_USERS)} then {running.format(n=copies)} else o.{column} end"
         )

@@ -67,7 +67,9 @@ _DRAINED = """
 _QUEUES = """
     select (select sum(due + scheduled + set_aside)::float8 from earnest.queues),
         sum(pg_total_relation_size('earnest_private.' || t))::float8 / 1000
-    from unnest('{arrival_queue, follow_ups, pending_postings, idx_outbox_messages_queue}'::text[]) t"""
+    from unnest(
+        '{arrival_queue, follow_ups, pending_postings, referral_tallies, idx_outbox_messages_queue}'::text[]
+    ) t"""
 
 
 @dataclass(frozen=True)
@@ -94,15 +96,15 @@ def _clients(url: str) -> Iterator[Callable[[], None]]:
         command = [program("pgbench"), "-n", "-Mprepared", f"-c{CLIENTS}", "-j2", "-T1000000", "--verbose-errors"]
         for number, (call, weight) in enumerate(_CALLS.items()):
             script = Path(directory, str(number))
-            script.write_text(f"{_DRAW}select nextval('calls'), array(select c from earnest.{call} c)")
+            script.write_text(f"{_DRAW}select nextval('calls'), array(select c from earnest.{call} c);")
             command.append(f"-f{script}@{weight}")
 
         def call_for_a_while() -> None:
             process.send_signal(signal.SIGCONT)
             time.sleep(_SECONDS_CALLING)
             process.send_signal(signal.SIGSTOP)
-            if complaint := Path(errors.name).read_text():
-                raise EarnestError(f"A call failed:\n{complaint}")
+            if (complaint := Path(errors.name).read_text()) or process.poll() is not None:
+                raise EarnestError(f"A call failed, or pgbench ended ({process.returncode}):\n{complaint}")
 
         with subprocess.Popen([*command, url], stdout=subprocess.DEVNULL, stderr=errors) as process:
             try:

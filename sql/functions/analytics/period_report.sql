@@ -30,19 +30,14 @@ begin
     loop
         if v_per = 'user' then
             return query select * from user_lines(v_currency, v_span.first, v_span.last, cursor::bigint, v_limit);
+        elsif v_per = 'reason' then
+            return query select * from reason_lines(v_currency, v_span.first, v_span.last, substr(cursor, 2), v_limit);
         else
             return query
-            select l.*
-            from (
-                select case when v_per = 'reason' then p.reason else '' end as reason, array_agg(p) as parts
-                from report_parts(v_currency, v_span.first, v_span.last) p
-                group by 1
-            ) g
-            cross join add_up_parts(v_currency, g.parts, nullif(g.reason, ''), null, case
-                when v_per = 'reason' then '=' || g.reason else v_currency.code end) l
-            where v_per = 'currency' or ((l.cursor collate "C" > period_report.cursor) is not false and has_figures(l))
-            order by g.reason collate "C"
-            limit v_limit;
+            select * from add_up_parts(
+                v_currency, array(select report_parts(v_currency, v_span.first, v_span.last)), null, null,
+                v_currency.code
+            );
         end if;
     end loop;
 end;
@@ -53,11 +48,64 @@ comment on function earnest.period_report is
     '"currency", "reason" or "user". withdrawals is what left the balances, less what came back. The pending amounts '
     'are as at the end. It is exact whether or not a worker has run. Pass the last row''s cursor for the next page.';
 
--- The rollups, then the postings that they do not hold yet, then what was pending.
+-- Adds up a page's worth of the rollups' reasons at a time. A reason with no figures has no line, so it may take more.
+create or replace function earnest_private.reason_lines(
+    p_currency earnest_private.currencies,
+    p_first date,
+    p_last date,
+    p_after text,
+    p_limit bigint
+)
+returns setof earnest.report_line
+language plpgsql stable
+as $$
+declare
+    v_after text := p_after;
+    v_until text;
+    v_wanted bigint := p_limit;
+    v_reach bigint := p_limit;
+    v_found bigint;
+begin
+    loop
+        select m.reason into v_until from analytics_movements m
+        where m.currency = p_currency.code and is_reason_within(m.reason, v_after, null)
+        group by m.reason order by m.reason offset v_reach - 1 limit 1;
+
+        return query
+        select l.*
+        from (
+            select p.reason, array_agg(p) as parts from report_parts(p_currency, p_first, p_last, v_after, v_until) p
+            where is_reason_within(p.reason, v_after, v_until)
+            group by p.reason
+        ) g
+        cross join add_up_parts(p_currency, g.parts, nullif(g.reason, ''), null, '=' || g.reason) l
+        where has_figures(l)
+        order by g.reason collate "C"
+        limit v_wanted;
+        get diagnostics v_found = row_count;
+
+        v_wanted := v_wanted - v_found;
+        exit when v_wanted = 0 or v_until is null;
+        v_after := v_until;
+        v_reach := 2 * v_reach;
+    end loop;
+end;
+$$;
+
+create or replace function earnest_private.is_reason_within(p_reason text, p_after text, p_until text)
+returns boolean
+language sql immutable
+as $$
+    select (p_after is null or p_reason collate "C" > p_after) and (p_until is null or p_reason collate "C" <= p_until);
+$$;
+
+-- The rollups, then the postings that they do not hold yet, then what was pending. Only the first keep to the page.
 create or replace function earnest_private.report_parts(
     p_currency earnest_private.currencies,
     p_first date,
-    p_last date
+    p_last date,
+    p_after text default null,
+    p_until text default null
 )
 returns setof earnest_private.report_part
 language plpgsql stable
@@ -69,7 +117,8 @@ begin
     return query
     select m.reason, case when m.date < p_first then 'opening' else m.movement end, sum(m.amount * s.to_balances)
     from (
-        select m.date, m.movement, m.reason, m.amount from analytics_movements m where m.currency = p_currency.code
+        select m.date, m.movement, m.reason, m.amount from analytics_movements m
+        where m.currency = p_currency.code and is_reason_within(m.reason, p_after, p_until)
         union all
         select (p.posted_at at time zone v_zone)::date, p.movement, p.reason, p.amount
         -- The upper bound and the offset keep the plan on the entries' ids, whatever the statistics say.

@@ -49,39 +49,31 @@ begin
 end;
 $$;
 
--- Those who were active without a posting. Without "not exists", each row that is there would be locked.
+-- Those who were active without a posting.
 create or replace function earnest_private.note_active(p_zone text, p_from date, p_first_attempt_id bigint)
 returns void
 language plpgsql
 as $$
+declare
+    v_sampled analytics_user_days[];
 begin
-    -- A later arrival may be of a day before p_from, which is not counted anew, if this job has not run for days.
-    with later as (delete from later_arrivals a where true returning a.user_id, a.arrived_at),
-    noted as (
-        insert into analytics_user_days (user_id, date, sampled_at)
-        select n.*
+    with later as (delete from later_arrivals a where true returning a.user_id, a.arrived_at)
+    select array_agg(row(n.user_id, n.date, n.sampled_at)::analytics_user_days) into v_sampled
+    from (
+        select r.user_id, (r.created_at at time zone p_zone)::date as date, min(r.created_at) as sampled_at
         from (
-            select r.user_id, (r.created_at at time zone p_zone)::date as date, min(r.created_at)
-            from (
-                select r.user_id, r.created_at from arrival_reactions r where r.created_at >= midnight(p_from, p_zone)
-                union all
-                select * from later
-            ) r
-            group by 1, 2
-        ) n
-        where not exists (
-            select from analytics_user_days u
-            where u.date = n.date and u.user_id = n.user_id and u.sampled_at is not null
-        )
-        on conflict (date, user_id) do update set sampled_at = excluded.sampled_at
-        returning user_id, date
-    )
-    insert into analytics_days as d (date, active_users)
-    select n.date, count(*) from noted n
-    where n.date < p_from
-        and not exists (select from analytics_user_days u where u.date = n.date and u.user_id = n.user_id)
-    group by n.date
-    on conflict (date) do update set active_users = d.active_users + excluded.active_users;
+            select r.user_id, r.created_at from arrival_reactions r where r.created_at >= midnight(p_from, p_zone)
+            union all
+            select * from later
+        ) r
+        group by 1, 2
+    ) n
+    where not exists (
+        select from analytics_user_days u where u.date = n.date and u.user_id = n.user_id and u.sampled_at is not null
+    );
+    perform add_active_days(v_sampled);
+    update analytics_user_days u set sampled_at = s.sampled_at
+    from unnest(v_sampled) s where u.date = s.date and u.user_id = s.user_id and u.sampled_at is null;
 
     -- A day before p_from may be new here, if the attempt was imported or no worker ran.
     perform add_active_days(array(

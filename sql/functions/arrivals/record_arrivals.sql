@@ -99,6 +99,7 @@ language plpgsql
 as $$
 declare
     v_latest integer := (select max(t.late_days) from tasks t where t.arrival_kind is not null);
+    v_subtotals_begin_on date := subtotals_begin_on();
     v_counts earnest.arrival_counts;
 begin
     with written as (
@@ -135,6 +136,12 @@ begin
         )
         -- Of samples that arrive together, the earliest is the first.
         order by w.occurred_at
+    ),
+    doubted as (
+        select doubt_subtotals(w.user_id, w.kind, min(w.local_date))
+        from written w
+        where w.class = 'historical' and w.local_date >= v_subtotals_begin_on
+        group by w.user_id, w.kind
     )
     select
         p_counts.stored + count(*) filter (where w.revisions = 0),
@@ -145,7 +152,8 @@ begin
         p_counts.queued + count(*) filter (where w.class = 'salient'),
         p_counts.users_created
     into v_counts
-    from written w;
+    -- A "with" that only selects runs only if it is read.
+    from written w, (select count(*) from doubted) d;
     return v_counts;
 end;
 $$;

@@ -14,6 +14,7 @@ declare
     v_ref text := coalesce(ref, '');
     v_source text := coalesce(source, '');
     v_slot timestamptz := sample_slot(v_ref, checked_time('occurred_at', occurred_at));
+    v_day date;
 begin
     if v_slot is null then
         perform fail('missing_argument', 'ref or occurred_at');
@@ -22,11 +23,12 @@ begin
     -- The row stays, so that a resend finds it and changes nothing.
     update samples s set retracted_at = coalesce(s.retracted_at, clock())
     where (s.user_id, s.slot, s.ref, s.kind, s.source) = (v_user.id, v_slot, v_ref, v_kind, v_source)
-    returning s.retracted_at into retract_sample.retracted_at;
+    returning s.retracted_at, s.local_date into retract_sample.retracted_at, v_day;
     if not found then
         perform fail('unknown_sample', user_ref, kind, case
             when v_ref = '' then 'the time ' || rfc3339(v_slot) else 'the ref ' || quote_literal(v_ref) end);
     end if;
+    perform doubt_subtotals(v_user.id, v_kind, v_day);
 end;
 $$;
 

@@ -38,10 +38,8 @@ language sql stable
 as $$
     select
         d.local_date,
-        case (select k.combine_sources from sample_kinds k where k.kind = p_kind)
-            when 'max' then max(d.total) else sum(d.total)
-        end,
-        case (select k.combine_sources from sample_kinds k where k.kind = p_kind)
+        case k.combine_sources when 'max' then max(d.total) else sum(d.total) end,
+        case k.combine_sources
             when 'max' then (array_agg(d.reached_at order by d.total desc, d.reached_at))[1] else max(d.reached_at)
         end
     from (
@@ -53,5 +51,6 @@ as $$
             and s.retracted_at is null and not is_ahead(s.occurred_at, p_now)
         group by s.local_date, s.source
     ) d
-    group by d.local_date;
+    left join sample_kinds k on k.kind = p_kind
+    group by d.local_date, k.combine_sources;
 $$;

@@ -19,3 +19,10 @@ $$;
 comment on function earnest.set_sample_kind is
     'Says how a day''s total of a kind combines its sources: "sum", or "max" where a watch and a phone count the same '
     'steps.';
+
+create or replace function earnest_private.how_sources_combine(p_kind text)
+returns text
+language sql stable
+as $$
+    select coalesce((select k.combine_sources from sample_kinds k where k.kind = p_kind), 'sum');
+$$;

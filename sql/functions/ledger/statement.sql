@@ -50,27 +50,78 @@ create or replace function earnest_private.account_entries(
 returns setof earnest_private.ledger_entries
 language plpgsql stable
 as $$
+declare
+    v_entry record;
+    v_seen bigint := 0;
+    v_wanted bigint := p_limit;
+    v_reach bigint := 16;
+    v_ids bigint[];
 begin
-    if p_reference is null then
+    if p_reason is null and p_reference is null then
         return query
         select * from ledger_entries e
         where e.account_id = p_account_id and (e.created_at, e.id) < (p_before, p_before_id)
-            and (p_reason is null
-                or p_reason = (select t.reason from ledger_transactions t where t.id = e.transaction_id))
         order by e.created_at desc, e.id desc
         limit p_limit;
-    else
-        -- A reference names a few transactions, so it is the shorter way in.
-        return query
-        select e.*
-        from ledger_transactions t
-        cross join lateral (select * from ledger_entries e where e.transaction_id = t.id offset 0) e
-        where t.reference = p_reference and (p_reason is null or t.reason = p_reason)
-            and p_account_id in (t.from_account_id, t.to_account_id)
-            and e.account_id = p_account_id and (e.created_at, e.id) < (p_before, p_before_id)
-        order by e.created_at desc, e.id desc
-        limit p_limit;
+        return;
     end if;
+
+    -- A reference may name one order or a whole campaign, and an account have ten entries or a million. So this walks
+    -- the account, and goes over to the other index once that proves the shorter way.
+    for v_entry in
+        select e, e.created_at, e.id,
+            (select is_labelled(t, p_reason, p_reference) from ledger_transactions t where t.id = e.transaction_id)
+        from ledger_entries e
+        where e.account_id = p_account_id and (e.created_at, e.id) < (p_before, p_before_id)
+        order by e.created_at desc, e.id desc
+    loop
+        if v_entry.is_labelled then
+            return next v_entry.e;
+            v_wanted := v_wanted - 1;
+            exit when v_wanted = 0;
+        end if;
+        v_seen := v_seen + 1;
+        continue when v_seen < v_reach;
+
+        v_reach := 4 * v_reach;
+        v_ids := first_labelled(p_reason, p_reference, v_reach);
+        if cardinality(v_ids) < v_reach then
+            return query
+            select e.*
+            from ledger_transactions t
+            cross join lateral (select * from ledger_entries e where e.transaction_id = t.id offset 0) e
+            where t.id = any (v_ids) and is_labelled(t, p_reason, p_reference)
+                and p_account_id in (t.from_account_id, t.to_account_id)
+                and e.account_id = p_account_id and (e.created_at, e.id) < (v_entry.created_at, v_entry.id)
+            order by e.created_at desc, e.id desc
+            limit v_wanted;
+            return;
+        end if;
+    end loop;
+end;
+$$;
+
+create or replace function earnest_private.is_labelled(
+    t earnest_private.ledger_transactions,
+    p_reason text,
+    p_reference text
+)
+returns boolean
+language sql immutable
+as $$
+    select (p_reason is null or t.reason = p_reason) and (p_reference is null or t.reference = p_reference);
+$$;
+
+-- By one index alone, so that it reads no more than it returns.
+create or replace function earnest_private.first_labelled(p_reason text, p_reference text, p_limit bigint)
+returns bigint[]
+language plpgsql stable
+as $$
+begin
+    if p_reference is null then
+        return array(select t.id from ledger_transactions t where t.reason = p_reason limit p_limit);
+    end if;
+    return array(select t.id from ledger_transactions t where t.reference = p_reference limit p_limit);
 end;
 $$;
 

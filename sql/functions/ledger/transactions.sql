@@ -5,10 +5,8 @@ select
     t.public_id as id,
     t.kind::text,
     t.state::text,
-    (select u.user_ref from earnest_private.wallet_accounts a join earnest_private.users u on u.id = a.user_id
-        where a.id = t.from_account_id) as from_user,
-    (select u.user_ref from earnest_private.wallet_accounts a join earnest_private.users u on u.id = a.user_id
-        where a.id = t.to_account_id) as to_user,
+    fu.user_ref as from_user,
+    tu.user_ref as to_user,
     (select c.code from earnest_private.currencies c where c.id = t.currency_id) as currency,
     t.amount::numeric,
     (select coalesce(sum(r.amount), t.amount * 0) from earnest_private.ledger_transactions r
@@ -26,6 +24,11 @@ select
     p.post_at,
     p.void_at
 from earnest_private.ledger_transactions t
+-- Joins, so that a filter by user looks its name up once, and not for each transaction.
+left join earnest_private.wallet_accounts fa on fa.id = t.from_account_id
+left join earnest_private.users fu on fu.id = fa.user_id
+left join earnest_private.wallet_accounts ta on ta.id = t.to_account_id
+left join earnest_private.users tu on tu.id = ta.user_id
 left join earnest_private.ledger_memos m on m.transaction_id = t.id
 left join earnest_private.pending_postings p on p.transaction_id = t.id;
 
@@ -36,7 +39,8 @@ select
 from earnest_private.described_transactions t;
 
 comment on view earnest.transactions is
-    'Every transaction. from_user or to_user is null for a system account and for an erased user.';
+    'Every transaction. from_user or to_user is null for a system account and for an erased user. A filter by user '
+    'reads the whole ledger: statement and pending_transactions read only that user''s part.';
 
 -- The answer that the transaction first got, whatever state it has reached since.
 create or replace function earnest_private.replay_posting(p_public_id uuid)

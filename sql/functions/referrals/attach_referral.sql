@@ -79,6 +79,7 @@ begin
     returning * into v_referral;
     update users u set is_referred = true where u.id = p_referee_id;
     perform note_referral_status(v_referral, p_status, null);
+    perform tally_referral(p_referrer_id, 1, (p_status = 'active')::integer);
     return v_referral;
 end;
 $$;

@@ -96,16 +96,39 @@ begin
         select min(s.id) into v_id
         from (
             select t.id, sum(t.amount) over (order by t.id) as earned
-            from wallet_accounts a
-            join ledger_entries e on e.account_id = a.id
-            join ledger_transactions t on t.id = e.transaction_id
-            where a.user_id = any (past_of(p_referral.referee_id)) and a.currency = p_policy.currency
-                and is_earned(t.kind) and t.state = 'posted'
+            from unnest(past_of(p_referral.referee_id)) u (id)
+            cross join earned_rewards(u.id, p_policy.currency) r (id)
+            cross join lateral (select * from ledger_transactions t where t.public_id = r.id offset 0) t
+            where t.state = 'posted'
         ) s
         where s.earned >= p_policy.min_earned;
     end if;
     return case when v_id is not null then greatest(v_id, p_referral.after_transaction_id) end;
 end;
+$$;
+
+-- The transactions that is_earned(), by their records. Until min_earned is met they are few, however long the ledger.
+create or replace function earnest_private.earned_rewards(p_user_id bigint, p_currency text)
+returns setof uuid
+language sql stable
+as $$
+    select r.transaction_public_id
+    from tasks k
+    cross join lateral (
+        select c.transaction_public_id from task_completions c where c.task_id = k.id and c.user_id = p_user_id
+        union all
+        select m.transaction_public_id from streak_milestones m where m.task_id = k.id and m.user_id = p_user_id
+        offset 0
+    ) r
+    where k.currency = p_currency
+    union all
+    select r.transaction_public_id
+    from mystery_boxes b
+    cross join lateral (
+        select c.transaction_public_id from mystery_box_claims c where c.box_id = b.id and c.user_id = p_user_id
+        offset 0
+    ) r
+    where b.currency = p_currency;
 $$;
 
 -- The referrers' locks come before the look at the reward and the referrals: a clawback and a rejection take them too.

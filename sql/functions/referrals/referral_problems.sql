@@ -63,6 +63,17 @@ full join (
 ) p using (user_id, currency)
 where coalesce(e.earned, 0) <> coalesce(p.paid, 0)
 
+union all
+select 'wrong_referral_count', 'user #' || r.referrer_id,
+    format('the counts of invited and active referees are off by %s and %s', sum(r.invited), sum(r.active))
+from (
+    select * from earnest_private.counted_referrals
+    union all
+    select r.referrer_id, -1, -(r.status = 'active')::integer from earnest_private.referrals r
+) r
+group by r.referrer_id
+having sum(r.invited) <> 0 or sum(r.active) <> 0
+
 -- The pool is smaller than the budget by what was paid before there was one.
 union all
 select 'wrong_pool', 'referral policy', format('its budget is %s, and its pool has a size of %s', y.budget, p.size)

@@ -12,11 +12,11 @@ declare
     v_user users := find_user(user_ref);
     v_currency text := (current_policy()).currency;
 begin
-    select active_code(v_user.id), count(*), count(*) filter (where r.status = 'active'), v_currency, coalesce((
+    select active_code(v_user.id), coalesce(sum(r.invited), 0), coalesce(sum(r.active), 0), v_currency, coalesce((
         select e.earned from referral_earnings e where e.user_id = v_user.id and e.currency = v_currency
     ), 0)
     into referral_code, invited, active, currency, earned
-    from referrals r where r.referrer_id = v_user.id;
+    from counted_referrals r where r.referrer_id = v_user.id;
 end;
 $$;
 

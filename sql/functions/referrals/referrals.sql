@@ -126,6 +126,9 @@ as $$
 begin
     update referrals r set status = p_status where r.id = p_referral.id;
     perform note_referral_status(p_referral, p_status, p_reason);
+    if 'active' in (p_referral.status, p_status) then
+        perform tally_referral(p_referral.referrer_id, 0, case p_status when 'active' then 1 else -1 end);
+    end if;
     if p_referral.status = 'held' then
         update follow_ups f set available_at = clock()
         where f.user_id = any (past_of(p_referral.referee_id)) and f.available_at = 'infinity';

@@ -9,6 +9,7 @@ declare
     v_due record;
     v_standing task_standing;
 begin
+    perform drop_doubted_subtotals(p_arrivals);
     for v_due in
         select t as task, u as holder, w.last_day
         from (
@@ -29,8 +30,11 @@ begin
             continue;
         end if;
         v_standing := standing(v_due.task, v_due.holder, v_due.last_day, v_now);
-        continue when v_standing.turns > 0 or v_standing.state in ('archived', 'not_started', 'ended')
-            or window_total(v_due.task, v_due.holder, v_standing.period, v_now) < (v_due.task).min_total;
+        continue when v_standing.turns > 0 or v_standing.state in ('archived', 'not_started', 'ended');
+        if (v_due.task).repeats = 'once' then
+            perform keep_subtotal(v_due.task, v_due.holder, v_now);
+        end if;
+        continue when window_total(v_due.task, v_due.holder, v_standing.period, v_now) < (v_due.task).min_total;
 
         if (v_due.holder).suspended_at is not null or v_standing.state <> 'open' then
             perform note_missed(v_due.task, (v_due.holder).id, v_standing.period, case v_standing.state

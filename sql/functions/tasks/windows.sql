@@ -59,9 +59,6 @@ declare
     v_from date := greatest(p_period, first_day(p_task, p_user));
     v_to date := least(period_after(p_task.repeats, p_period) - 1, local_day(p_user, p_now), p_task.ends_on);
 begin
-    return (
-        select coalesce(sum(d.total), 0)
-        from daily_sums(p_user.id, p_task.arrival_kind, v_from, v_to, p_now, p_task.measure) d
-    );
+    return total_of_days(p_task, p_user.id, v_from, v_to, p_now);
 end;
 $$;

@@ -60,6 +60,7 @@ as $$
     delete from arrival_queue q where q.user_id = p_user_id;
     delete from arrival_reactions r where r.user_id = p_user_id;
     delete from missed_rewards m where m.user_id = p_user_id;
+    delete from task_subtotals s where s.user_id = p_user_id;
     delete from samples s where s.user_id = p_user_id;
     delete from ledger_memos m where m.from_user_id = p_user_id;
     delete from ledger_memos m where m.to_user_id = p_user_id;

@@ -6,6 +6,7 @@ values
     ('pending-postings', null, 'settle_due_postings', 'Posts or voids pending transactions at their set time.'),
     ('memberships', null, 'follow_up_memberships', 'Pays those who joined a channel, and claws back from who left.'),
     ('referrals', null, 'follow_up_referrals', 'Activates referrals, and pays commissions.'),
+    ('referral-counts', null, 'add_referral_tallies', 'Adds new and changed referrals to their referrers'' counts.'),
     ('task-attempts', null, 'expire_attempts', 'Ends the attempts that have run out of time.'),
     ('balance-snapshots', null, 'advance_snapshots', 'Folds committed entries into the system accounts'' snapshots.'),
     ('analytics', null, 'roll_up_postings', 'Adds committed postings to the daily rollups.'),

@@ -35,6 +35,7 @@ from (values
     ('a bonus of a rejected referral', 'wrong_referral_reward',
         $$ update referrals set status = 'rejected'; delete from referral_rewards where amount not in (30, 7) $$),
     ('a changed total', 'wrong_referral_earnings', 'update referral_earnings set earned = earned + 1'),
+    ('a changed count', 'wrong_referral_count', 'insert into referral_tallies values (1, default, 0, 1)'),
     ('a lost total', 'wrong_referral_earnings', 'delete from referral_earnings'),
     ('a bonus without its record', 'unearned_reward', 'delete from referral_rewards where level = 0'),
     ('a prize without its opening', 'unearned_reward', 'delete from mystery_box_claims'),
