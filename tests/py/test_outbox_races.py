@@ -75,3 +75,16 @@ def test_the_cleanup_spares_an_old_message_that_is_being_retried(db, connect, gu
     _, cleanup = overlap(connect, "select earnest.retry_dead_messages()", "select earnest.run_step('outbox-cleanup')")
     assert cleanup.error is None
     assert value(db, "select count(*) from earnest.outbox") == (1 if guarded else 0)
+
+
+@with_and_without_guard
+def test_a_report_takes_its_messages_in_the_order_that_an_erasure_does(db, connect, guarded):
+    if not guarded:
+        remove_guard(db, "earnest.settle_webhooks", "order by r.id")
+    db.execute("select tests.subscribe('shop')")
+    grant(db, 2)
+    low, high = sorted(value(db, "select tests.claim_webhooks('shop', 'a')"))
+    lock = "select from earnest_private.outbox_messages where id = {} for update nowait"
+    report = f"select tests.settle_webhooks('shop', 'a', '{{{high}, {low}}}', 200)"
+    erasure, settled = overlap(connect, lock.format(low), report, then=lock.format(high))
+    assert (settled.waited, erasure.error) == (True, None if guarded else "LockNotAvailable")

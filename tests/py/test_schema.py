@@ -19,6 +19,7 @@ BOUNDED = """
     profiles shared_pasts erased_identities telegram_bots telegram_chats line_writer sample_kinds tasks pools
     pool_shards referral_policy referral_earnings mystery_boxes mystery_box_prizes leaderboards leaderboard_schedules
     reminders broadcasts webhook_endpoints withdrawal_policies payout_providers operator_invitations analytics_progress
+    referral_counts
 """
 # "What is kept" in docs/database.md names these.
 RECORDS = """

@@ -15,8 +15,6 @@ begin
         where e.id = endpoint_id
             and exists (select from outbox_messages m where m.id = any (message_ids) and m.attempt_token = token);
     end if;
-    -- In the order that an erasure takes them.
-    perform from outbox_messages m where m.id = any (message_ids) order by m.id for no key update;
     settled := settle(
         token,
         array(
@@ -25,6 +23,8 @@ begin
                 r.status_code, r.error
             )::attempt_result
             from unnest(message_ids, status_codes, errors) r (id, status_code, error)
+            -- In the order that an erasure takes them.
+            order by r.id
         ),
         -- The schedule of Standard Webhooks.
         '{5 s, 5 min, 30 min, 2 h, 5 h, 10 h, 14 h, 20 h, 24 h}'

@@ -39,7 +39,7 @@ end;
 $$;
 
 -- Records each result whose token still holds, and returns how many did. p_waits is the pause after each failure in
--- turn; when it has run out, the message is dead.
+-- turn; when it has run out, the message is dead. The messages are locked in the order of the results.
 create or replace function earnest_private.settle(
     p_token uuid,
     p_results earnest_private.attempt_result[],

@@ -22,7 +22,22 @@ begin
         ) w
         join tasks t on t.id = w.task_id
         join users u on u.id = w.user_id
-        where u.erased_at is null and w.last_day >= first_day(t, u)
+        where u.erased_at is null and w.last_day >= first_day(t, u) and case
+            -- standing() would say so too, but only after the samples had been added up.
+            when exists (
+                select from task_completions c where c.task_id = t.id and c.user_id = u.id and c.period = w.period
+                offset 0
+            ) then false
+            when t.repeats = 'once' then true
+            -- As window_total(), which takes far longer to start for each row than to run.
+            else t.min_total <= (
+                select coalesce(sum(d.total), 0)
+                from daily_sums(
+                    u.id, t.arrival_kind, counts_from(t, u, w.period), counts_until(t, u, w.period, v_now), v_now,
+                    t.measure
+                ) d
+            )
+        end
         order by t.id, w.first_arrival
     loop
         if (v_due.holder).former_ids <> '{}' and not try_lock_past(v_due.holder) then
@@ -33,8 +48,8 @@ begin
         continue when v_standing.turns > 0 or v_standing.state in ('archived', 'not_started', 'ended');
         if (v_due.task).repeats = 'once' then
             perform keep_subtotal(v_due.task, v_due.holder, v_now);
+            continue when window_total(v_due.task, v_due.holder, v_standing.period, v_now) < (v_due.task).min_total;
         end if;
-        continue when window_total(v_due.task, v_due.holder, v_standing.period, v_now) < (v_due.task).min_total;
 
         if (v_due.holder).suspended_at is not null or v_standing.state <> 'open' then
             perform note_missed(v_due.task, (v_due.holder).id, v_standing.period, case v_standing.state

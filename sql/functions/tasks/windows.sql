@@ -46,6 +46,29 @@ as $$
     select coalesce(p_task.starts_on, local_day(p_user, p_task.created_at));
 $$;
 
+create or replace function earnest_private.counts_from(
+    p_task earnest_private.tasks,
+    p_user earnest_private.users,
+    p_period date
+)
+returns date
+language sql immutable
+as $$
+    select greatest(p_period, first_day(p_task, p_user));
+$$;
+
+create or replace function earnest_private.counts_until(
+    p_task earnest_private.tasks,
+    p_user earnest_private.users,
+    p_period date,
+    p_now timestamptz
+)
+returns date
+language sql immutable
+as $$
+    select least(period_after(p_task.repeats, p_period) - 1, local_day(p_user, p_now), p_task.ends_on);
+$$;
+
 create or replace function earnest_private.window_total(
     p_task earnest_private.tasks,
     p_user earnest_private.users,
@@ -55,10 +78,9 @@ create or replace function earnest_private.window_total(
 returns numeric
 language plpgsql stable
 as $$
-declare
-    v_from date := greatest(p_period, first_day(p_task, p_user));
-    v_to date := least(period_after(p_task.repeats, p_period) - 1, local_day(p_user, p_now), p_task.ends_on);
 begin
-    return total_of_days(p_task, p_user.id, v_from, v_to, p_now);
+    return total_of_days(
+        p_task, p_user.id, counts_from(p_task, p_user, p_period), counts_until(p_task, p_user, p_period, p_now), p_now
+    );
 end;
 $$;
