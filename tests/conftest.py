@@ -4,7 +4,6 @@ import os
 import subprocess
 import sys
 from contextlib import ExitStack
-from pathlib import Path
 
 import psycopg
 import pytest
@@ -13,9 +12,8 @@ from psycopg.conninfo import make_conninfo
 from earnest import postgresql
 from earnest.cluster import Cluster
 from extensions import pgtap_script
+from foreground import CHECKOUT
 from servers import MAJOR, OWNER, kill, running_server, scratch_directory
-
-CHECKOUT = Path(__file__).resolve().parent.parent
 
 
 def pytest_report_header():

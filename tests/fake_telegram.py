@@ -6,6 +6,7 @@ with FakeTelegram() as telegram, Process(url, "worker", **telegram.env):
     [greeting] = eventually(lambda: telegram.texts(42))
 """
 
+import hmac
 import itertools
 import json
 import re
@@ -13,10 +14,11 @@ import threading
 import time
 import urllib.request
 from collections import defaultdict, deque
-from contextlib import suppress
 from dataclasses import dataclass
 from html import unescape
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import urlencode
+
+from fake_receiver import Receiver
 
 TOKEN = "4200:fake-token_for-tests"
 _TAGS = {"a", "b", "strong", "i", "em", "u", "ins", "s", "strike", "del", "code", "pre", "blockquote", "span"}
@@ -125,20 +127,18 @@ class FakeTelegram:
         self._scripts, self._open_queries = [], set()
         self._recent, self._last_in_chat = deque(), defaultdict(lambda: float("-inf"))
         self._ids, self._poller, self._banned_until = itertools.count(1), None, 0
-        self._server = _Server(("127.0.0.1", 0), _Handler)
-        self._server.telegram = self
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
+        self._server = _Server(self)
+        self.url = self._server.url
 
     def __enter__(self):
-        threading.Thread(target=self._server.serve_forever, args=[0.02], daemon=True).start()
+        self._server.__enter__()
         return self
 
     def __exit__(self, *_):
         self._closed.set()
         with self._changed:
             self._changed.notify_all()
-        self._server.shutdown()
-        self._server.server_close()
+        self._server.__exit__()
 
     @property
     def env(self):
@@ -394,30 +394,18 @@ def _member(user_id, status, **fields):
     return {"status": status, "user": _user(user_id)} | _MEMBER_FIELDS.get(status, {}) | fields
 
 
-class _Server(ThreadingHTTPServer):
-    request_queue_size = 128
+class _Server(Receiver):
+    def __init__(self, telegram):
+        super().__init__(headers={"Content-Type": "application/json"})
+        self._telegram = telegram
+
+    def answer(self, request):
+        status, text = self._telegram.answer(request.path, json.loads(request.body or "{}")) or (None, "")
+        return status, text.encode()
 
 
-class _Handler(BaseHTTPRequestHandler):
-    protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
-
-    def handle(self):
-        with suppress(ConnectionError):
-            super().handle()
-
-    def do_POST(self):
-        parameters = json.loads(self.rfile.read(int(self.headers["Content-Length"] or 0)) or "{}")
-        answer = self.server.telegram.answer(self.path, parameters)
-        if answer is None:
-            self.close_connection = True
-            return
-        status, body = answer[0], answer[1].encode()
-        self.send_response(status)
-        self.send_header("Content-Type", "application/json")
-        self.send_header("Content-Length", str(len(body)))
-        self.end_headers()
-        self.wfile.write(body)
-
-    def log_message(self, *_):
-        pass
+def signed(token="42:TEST", **fields):
+    """A Mini App's initData."""
+    lines = "\n".join(f"{name}={field}" for name, field in sorted(fields.items()))
+    key = hmac.digest(b"WebAppData", token.encode(), "sha256")
+    return urlencode(fields | {"hash": hmac.digest(key, lines.encode(), "sha256").hex()})

@@ -10,11 +10,15 @@ from dataclasses import dataclass, field
 from threading import Barrier
 
 import psycopg
+import pytest
 from psycopg.rows import namedtuple_row
 
 from earnest.errors import read_refusal
 
 READ_COMMITTED, REPEATABLE_READ, SERIALIZABLE = ISOLATION_LEVELS = ("read committed", "repeatable read", "serializable")
+
+every_isolation = pytest.mark.parametrize("isolation", ISOLATION_LEVELS)
+with_and_without_guard = pytest.mark.parametrize("guarded", [True, False], ids=["guarded", "unguarded"])
 
 
 @dataclass
@@ -26,6 +30,16 @@ class Outcome:
     message: str | None = None
     waited: bool = False
     """Set by `overlap`: whether the call stood waiting for the other transaction."""
+
+
+def refusal_at(isolation, name):
+    """What the loser of a race is told: above READ COMMITTED it cannot see the winner, and must try again."""
+    return name if isolation == READ_COMMITTED else "SerializationFailure"
+
+
+def assert_stopped_by(index, outcome):
+    assert outcome.error == "UniqueViolation", outcome
+    assert f'"{index}"' in outcome.message, outcome
 
 
 def attempt(conn, call):

@@ -4,9 +4,9 @@ import subprocess
 import sys
 import sysconfig
 import venv
-from pathlib import Path
 
-CHECKOUT = Path(__file__).resolve().parents[1]
+from foreground import CHECKOUT
+
 OUT_OF_REACH = f"""
 import sys
 

@@ -11,7 +11,17 @@ import pytest
 from api import member_url, refusal, serving, value
 from earnest import installer
 from foreground import eventually
-from races import ISOLATION_LEVELS, begin, finish, overlap, race, remove_guard, wait_until_blocked
+from installation import problems
+from races import (
+    begin,
+    every_isolation,
+    finish,
+    overlap,
+    race,
+    remove_guard,
+    wait_until_blocked,
+    with_and_without_guard,
+)
 from servers import OWNER
 
 FOLD = "select earnest.run_step('analytics')"
@@ -38,10 +48,6 @@ def grant(conn, user, amount):
 def issued(conn):
     """By the day of the month."""
     return dict(conn.execute("select extract(day from date), issued from earnest.daily_money where issued > 0"))
-
-
-def problems(conn):
-    return conn.execute("select * from earnest.reconcile()").fetchall()
 
 
 def advance_watermark(conn):
@@ -82,7 +88,7 @@ def test_one_run_leaves_the_rollups_current(db, cli, database_url, by, note_left
     assert value(db, "select (active_users, new_users)::text from earnest.daily_users") == "(2,2)"
 
 
-@pytest.mark.parametrize("isolation", ISOLATION_LEVELS)
+@every_isolation
 def test_workers_and_reruns_at_once_add_each_posting_once(db, connect, isolation):
     grant(db, "ann", 5)
     advance_watermark(db)
@@ -102,7 +108,7 @@ def test_a_second_worker_leaves_a_batch_to_the_first(db, connect, guarded, total
     assert (second.error, second.waited, issued(db)) == (None, not guarded, {1: total})
 
 
-@pytest.mark.parametrize("isolation", ISOLATION_LEVELS)
+@every_isolation
 @pytest.mark.parametrize(
     "rival", [FOLD, "select earnest.run_step('activity-rollup')", "select earnest.rerun_rollups()"]
 )
@@ -120,7 +126,7 @@ def test_a_change_of_zone_that_races_a_step_leaves_no_day_of_the_old_one(db, con
         assert value(db, "select array_agg(date::text) from earnest.daily_users") == ["2026-06-02"]
 
 
-@pytest.mark.parametrize("guarded", [True, False])
+@with_and_without_guard
 def test_a_change_of_zone_that_is_at_once_undone_leaves_no_day_of_it(db, connect, guarded):
     if not guarded:
         remove_guard(db, "earnest.configure", " for no key update")

@@ -10,6 +10,7 @@ import pytest
 from psycopg.rows import dict_row
 
 from api import unique, value
+from installation import problems
 from races import attempt
 
 USERS, CURRENCIES, REASONS = ("ann", "bob", "cy"), ("GEM", "PTS"), (None, "order", "promo")
@@ -231,7 +232,7 @@ def test_the_reports_and_the_rollups_agree_with_the_model(db, seed, zone):
         assert {name: row[name] for name in expected} == expected, (date, currency)
 
     assert value(db, "select count(distinct movement) from daily_movements") == 10
-    assert value(db, "select count(*) from reconcile()") == 0
+    assert problems(db) == []
     rollups = value(db, "select tests.all_rollups()")
     db.execute("select rerun_rollups()")
     assert value(db, "select tests.all_rollups()") == rollups

@@ -3,10 +3,8 @@
 import pytest
 
 from api import value
+from installation import READ
 
-READ = """
-    select sum(pg_stat_get_xact_tuples_returned(oid)) from pg_class where relnamespace = 'earnest_private'::regnamespace
-"""
 CALLS = {
     "the first page": "select earnest.user_timeline('ann', page_size => 5)",
     "an old page": "select earnest.user_timeline('ann', '2026-01-16T12:00:00Z z', 5)",

@@ -1,15 +1,13 @@
 import pytest
 
 from api import value
+from installation import READ
 
 BATCH = """
     select (earnest.record_arrivals(jsonb_agg(jsonb_build_object(
         'user', 'u' || n %% %(users)s, 'kind', 'steps', 'occurred_at', timestamp '2020-01-01' + n * interval '1 minute'
     )))).stored
     from generate_series(%(first)s::integer, %(first)s + 1999) n
-"""
-READ = """
-    select sum(pg_stat_get_xact_tuples_returned(oid)) from pg_class where relnamespace = 'earnest_private'::regnamespace
 """
 
 

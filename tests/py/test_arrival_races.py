@@ -5,9 +5,8 @@ import random
 
 import pytest
 
-from races import ISOLATION_LEVELS, READ_COMMITTED, attempt, begin, finish, overlap, race, remove_guard
-
-every_isolation = pytest.mark.parametrize("isolation", ISOLATION_LEVELS)
+from api import value
+from races import READ_COMMITTED, attempt, begin, every_isolation, finish, overlap, race, remove_guard
 
 
 @pytest.fixture(autouse=True)
@@ -26,10 +25,6 @@ def sample(ref=None, user="ada", value=1):
 
 def record(*samples):
     return f"select * from earnest.record_arrivals('{json.dumps(samples)}')"
-
-
-def value(db, query):
-    return db.execute(query).fetchone()[0]
 
 
 @every_isolation

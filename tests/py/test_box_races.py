@@ -5,9 +5,18 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from races import ISOLATION_LEVELS, READ_COMMITTED, begin, finish, overlap, race, remove_guard
-
-every_isolation = pytest.mark.parametrize("isolation", ISOLATION_LEVELS)
+from installation import problems
+from races import (
+    ISOLATION_LEVELS,
+    assert_stopped_by,
+    begin,
+    every_isolation,
+    finish,
+    overlap,
+    race,
+    refusal_at,
+    remove_guard,
+)
 
 
 def create(box, prizes='[{"amount": 5, "weight": 1}]', budget="null"):
@@ -28,20 +37,10 @@ def _a_box(db):
     """)
 
 
-def refusal(name, isolation):
-    """Above READ COMMITTED, the loser of a race cannot see what it lost to."""
-    return name if isolation == READ_COMMITTED else "SerializationFailure"
-
-
-def assert_stopped_by(index, outcome):
-    assert outcome.error == "UniqueViolation"
-    assert index in outcome.message
-
-
 @every_isolation
 def test_boxes_created_at_once_leave_one_active(connect, db, isolation):
     _, late = overlap(connect, create("first"), create("second"), isolation)
-    assert (late.waited, late.error) == (True, refusal(None, isolation))
+    assert (late.waited, late.error) == (True, refusal_at(isolation, None))
     active = db.execute("select box from earnest.boxes where active").fetchall()
     assert active == [("first" if late.error else "second",)]
 
@@ -126,7 +125,7 @@ def test_96_racing_users_get_exactly_what_the_box_holds(connect, db, prizes, bud
 
     with ThreadPoolExecutor(12) as threads:
         assert Counter(prize for prizes in threads.map(client, range(12)) for prize in prizes) == expected
-    assert db.execute("select * from earnest.reconcile()").fetchall() == []
+    assert problems(db) == []
 
 
 @pytest.mark.parametrize(("ending", "amount"), [("select", 1), ("rollback; begin", 9)], ids=["commit", "rollback"])

@@ -5,7 +5,7 @@ from uuid import uuid4
 import pytest
 
 from api import value
-from races import ISOLATION_LEVELS, overlap, race, remove_guard
+from races import every_isolation, overlap, race, remove_guard, with_and_without_guard
 
 STEP = "select earnest.run_step('broadcasts') as handled"
 PROGRESS = "select tests.broadcast_progress('news')"
@@ -30,7 +30,7 @@ def settlements(db, count):
     return calls
 
 
-@pytest.mark.parametrize("guarded", [True, False], ids=["guarded", "guard removed"])
+@with_and_without_guard
 def test_a_caller_passes_over_the_broadcast_that_another_is_feeding(db, connect, guarded):
     if not guarded:
         remove_guard(db, "earnest_private.advance_broadcasts", "for no key update skip locked")
@@ -48,7 +48,7 @@ def test_a_pause_that_races_the_start_holds(db, connect, step_first):
     assert len(value(db, "select tests.send_unasked()")) == 4
 
 
-@pytest.mark.parametrize("isolation", ISOLATION_LEVELS)
+@every_isolation
 def test_progress_adds_up_when_senders_steps_and_a_cancellation_race(db, connect, isolation):
     calls = [*settlements(db, 3), STEP, "select earnest.cancel_broadcast('news')", STEP]
     assert [outcome.message for outcome in race(connect, calls, isolation, retry=True)] == [None] * 6

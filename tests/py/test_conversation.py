@@ -11,6 +11,7 @@ from api import Process, member_url, value
 from earnest_worker.telegram_in import ALLOWED_UPDATES
 from fake_telegram import FakeTelegram
 from foreground import eventually
+from installation import skip_ahead
 
 pytestmark = pytest.mark.waits
 
@@ -48,11 +49,7 @@ def test_a_user_starts_claims_and_is_reminded_and_told_the_news(db, telegram, cl
         return eventually(lambda: telegram.chat(42)[count - 1 :])[0]
 
     def move_clock_to(time):
-        ahead = value(db, "select (%s::timestamptz - now())::text", time)
-        db.execute(
-            "create or replace function earnest_private.clock() returns timestamptz language sql"
-            f" as $$ select clock_timestamp() + interval '{ahead}' $$"
-        )
+        skip_ahead(db, value(db, "select (%s::timestamptz - now())::text", time))
 
     # It takes seconds, which the conversation spends waiting for the chat's rate anyway.
     importing = Thread(target=import_module, args=["aiogram"])

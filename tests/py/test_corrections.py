@@ -3,9 +3,8 @@
 import pytest
 
 from api import member_url, value
-from races import ISOLATION_LEVELS, READ_COMMITTED, attempt, overlap, remove_guard
-
-every_isolation = pytest.mark.parametrize("isolation", ISOLATION_LEVELS)
+from installation import problems
+from races import READ_COMMITTED, attempt, every_isolation, overlap, remove_guard
 
 
 def asking(key="k", user="ada"):
@@ -85,7 +84,7 @@ def test_of_two_reviews_at_once_the_second_is_stale(connect, db, dba, isolation,
     _, late = overlap(connect, review(first, asked), review(second, asked), isolation)
     error = "stale_version" if isolation == READ_COMMITTED else "SerializationFailure"
     assert (late.waited, late.error, balance(db)) == (True, error, left)
-    assert db.execute("select * from earnest.reconcile()").fetchall() == []
+    assert problems(db) == []
 
 
 @every_isolation

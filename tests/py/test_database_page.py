@@ -7,7 +7,7 @@ import psycopg
 
 from api import value
 from earnest import installer
-from manual import CHECKOUT
+from foreground import CHECKOUT
 
 PAGE = (CHECKOUT / "docs/database.md").read_text()
 OBJECTS = """

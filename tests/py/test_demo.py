@@ -11,9 +11,10 @@ import pytest
 from api import Process, value
 from console import Tab
 from earnest.cluster import Cluster
-from foreground import EARNEST, eventually, free_port
+from foreground import CHECKOUT, EARNEST, eventually, free_port
+from installation import problems
 from servers import kill, scratch_directory
-from wheels import CHECKOUT, build_wheel, install
+from wheels import build_wheel, install
 
 pytestmark = pytest.mark.waits
 
@@ -70,7 +71,7 @@ def test_the_wheels_demo_ignores_the_settings_lets_one_in_with_what_it_prints_an
             assert [row for row in status["items"] if not row["ok"]] == []
             with psycopg.connect(cluster.url(), autocommit=True) as db:
                 assert abs(value(db, "select earnest_private.clock()") - datetime.now(UTC)) < timedelta(seconds=5)
-                assert value(db, "select count(*) from earnest.reconcile()") == 0
+                assert problems(db) == []
                 assert value(db, "select count(*) from earnest.money_by_day() where issued > 0") == 30
             process.send_signal(signal.SIGINT)
 

@@ -6,8 +6,8 @@ import re
 import pytest
 
 import reference
-from foreground import Up
-from manual import CHECKOUT, examples, run_blocks
+from foreground import CHECKOUT, Up
+from manual import examples, run_blocks
 
 PAGES = [CHECKOUT / "README.md", CHECKOUT / "CHANGELOG.md", *sorted((CHECKOUT / "docs").glob("*.md"))]
 

@@ -1,6 +1,5 @@
 """/v1/me over HTTP. The tests share one process and one database, whose clock stands still."""
 
-import hmac
 import json
 import subprocess
 import time
@@ -16,6 +15,7 @@ from api import refusal, serving, unique, value
 from earnest.bot import Bot
 from earnest.keyring import new_key
 from earnest_api.routes import END_USER, NETWORK, ROUTES, TELEGRAM_WEBHOOK
+from fake_telegram import signed
 from foreground import eventually, free_port
 from races import overlap
 
@@ -92,12 +92,6 @@ def token(api, user):
 
 def set_clock(db, seconds):
     db.execute("select tests.set_clock(to_timestamp(%s))", [seconds])
-
-
-def signed(token="42:TEST", **fields):
-    lines = "\n".join(sorted(f"{name}={field}" for name, field in fields.items()))
-    key = hmac.digest(b"WebAppData", token.encode(), "sha256")
-    return urlencode(fields | {"hash": hmac.digest(key, lines.encode(), "sha256").hex()})
 
 
 def new_account(start_param="", **fields):

@@ -6,8 +6,8 @@ from collections import defaultdict
 import pytest
 
 from fake_telegram import FakeTelegram
-from foreground import Up, eventually
-from manual import CHECKOUT, examples, run_blocks
+from foreground import CHECKOUT, Up, eventually
+from manual import examples, run_blocks
 
 pytestmark = pytest.mark.waits
 

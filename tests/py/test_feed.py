@@ -2,7 +2,7 @@
 
 import pytest
 
-from races import attempt, begin, remove_guard
+from races import attempt, begin, remove_guard, with_and_without_guard
 
 
 @pytest.fixture
@@ -44,7 +44,7 @@ def test_the_feed_has_each_posting_once_in_the_order_of_posting(db):
         assert attempt(db, f"select earnest.posting_feed('{wrong}')").error == "invalid_cursor"
 
 
-@pytest.mark.parametrize("guarded", [True, False], ids=["guarded", "unguarded"])
+@with_and_without_guard
 def test_a_reader_never_passes_a_posting_that_commits_late(db, connect, guarded):
     if not guarded:
         remove_guard(db, "earnest.posting_feed", " and e.id <= v_safe_id")

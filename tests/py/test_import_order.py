@@ -6,6 +6,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from psycopg.types.json import Jsonb
 
+from installation import problems
+
 START = datetime(2026, 3, 1, tzinfo=UTC)
 TERMS = {"daily": "max_per_window => 9", "weekly": "max_per_window => 99", "unlimited": "max_per_user => 99"}
 HISTORY = """
@@ -38,4 +40,4 @@ def test_imports_around_claims_end_as_claims_alone_would(db, repeats):
         assert len(expected) == len(times)
         assert db.execute(HISTORY, [moving]).fetchall() == expected
         assert db.execute("select tests.claim(%s, 't')", [moving]).fetchone() == ("paid",)
-    assert db.execute("select * from earnest.reconcile()").fetchall() == []
+    assert problems(db) == []

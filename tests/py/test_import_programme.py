@@ -12,6 +12,7 @@ from earnest.importer.input_file import open_input
 from earnest.importer.layouts import PROGRAMME
 from earnest.importer.options import Options
 from earnest.importer.reader import Reader
+from installation import problems
 from races import attempt, overlap
 
 LAYOUTS = {layout.name: layout for layout in PROGRAMME}
@@ -72,7 +73,7 @@ def test_a_dry_run_tells_what_the_import_then_does_and_a_repeat_changes_nothing(
     assert move_in(FILES).stdout == SUMMARY
     assert attempt(db, "select earnest.claim_task('ann', 'join', 'key')").error == "already_claimed"
     assert value(db, "select longest_days from earnest.streaks('ann')") == 30
-    assert db.execute("select * from earnest.reconcile()").fetchall() == []
+    assert problems(db) == []
 
     before = contents(db)
     assert "  USD: 0.00 new, 1,254.50 already there.\n" in move_in(FILES).stdout

@@ -6,7 +6,17 @@ import pytest
 
 from api import value, worker
 from foreground import eventually
-from races import ISOLATION_LEVELS, READ_COMMITTED, begin, overlap, race, remove_guard, wait_until_blocked
+from installation import problems
+from races import (
+    READ_COMMITTED,
+    begin,
+    every_isolation,
+    overlap,
+    race,
+    remove_guard,
+    wait_until_blocked,
+    with_and_without_guard,
+)
 
 STEP = "select earnest.run_step('leaderboards') as handled"
 PAID = ["06-10 1 ann 30", "06-10 2 bob 20"]
@@ -45,10 +55,6 @@ def prizes(db, board="day"):
         where board = %s order by period_start, rank
     """
     return [prize for (prize,) in db.execute(listed, [board])]
-
-
-def problems(db):
-    return db.execute("select * from earnest.reconcile()").fetchall()
 
 
 def test_a_period_that_ended_with_no_worker_is_settled_once_by_the_first_run(db, database_url):
@@ -172,7 +178,7 @@ def test_a_change_of_reporting_zone_counts_every_reward_in_one_period(db, zone):
     assert prizes(db) == [*PAID, "06-11 1 cy 30"]
 
 
-@pytest.mark.parametrize("guarded", [True, False])
+@with_and_without_guard
 def test_a_reward_that_commits_after_the_close_counts(db, connect, guarded):
     if not guarded:
         remove_guard(db, "earnest_private.settling_step", "pg_snapshot_xmin(", "pg_snapshot_xmax(")
@@ -194,7 +200,7 @@ def test_a_note_that_came_with_a_dump_does_not_hold_up_the_settlement(db):
     assert prizes(db) == PAID
 
 
-@pytest.mark.parametrize("guarded", [True, False])
+@with_and_without_guard
 def test_a_second_worker_passes_by_a_board_that_is_being_settled(db, connect, guarded):
     if not guarded:
         remove_guard(db, "earnest_private.tend_leaderboards", "for update of s skip locked")
@@ -204,7 +210,7 @@ def test_a_second_worker_passes_by_a_board_that_is_being_settled(db, connect, gu
     assert prizes(db) == PAID
 
 
-@pytest.mark.parametrize("isolation", ISOLATION_LEVELS)
+@every_isolation
 def test_workers_that_race_settle_once(db, connect, isolation):
     make_ready_to_settle(db)
     outcomes = race(connect, [STEP] * 4, isolation, retry=True)
@@ -236,7 +242,7 @@ def test_a_worker_killed_after_the_first_prize_has_paid_nothing_and_the_next_pay
 
 
 @pytest.mark.parametrize("change", ["suspend_user('ann')", "erase_user('ann')"])
-@pytest.mark.parametrize("guarded", [True, False])
+@with_and_without_guard
 def test_a_winner_who_drops_out_during_the_settlement_gives_way(db, connect, change, guarded):
     if not guarded:
         remove_guard(db, "earnest_private.settle_period", "exit when not exists", "exit when true or exists")
@@ -260,7 +266,7 @@ def test_a_change_comes_wholly_before_or_after_a_settlement(db, connect, change,
     assert prizes(db) == (paid_if_first if first else PAID)
 
 
-@pytest.mark.parametrize("isolation", ISOLATION_LEVELS)
+@every_isolation
 def test_two_builders_take_turns(db, connect, isolation):
     build = "select generation from earnest.refresh_leaderboard('day')"
     first, second = overlap(connect, build, build, isolation)
@@ -285,7 +291,7 @@ def test_without_the_lock_the_constraint_refuses_a_second_generation_of_one_numb
     assert "uq_leaderboard_snapshots_generation" in overlap(connect, build, build)[1].message
 
 
-@pytest.mark.parametrize("guarded", [True, False])
+@with_and_without_guard
 def test_a_reader_keeps_its_generation_though_the_next_replaces_it_midway(db, connect, guarded):
     db.execute("select earnest.refresh_leaderboard('day'), tests.score('dee', 100)")
     # Stops the reader between finding the generation and reading its rows.

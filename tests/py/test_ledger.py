@@ -6,8 +6,10 @@ import time
 import psycopg
 import pytest
 
+from api import value
 from earnest import installer
-from races import ISOLATION_LEVELS, attempt, begin
+from installation import problems
+from races import attempt, begin, every_isolation
 from servers import OWNER
 
 
@@ -16,10 +18,6 @@ def db(db):
     db.execute("set search_path = earnest, public")
     db.execute("select create_currency('pts', 0), upsert_user('ann'), upsert_user('bob')")
     return db
-
-
-def value(db, expression):
-    return db.execute(f"select {expression}").fetchone()[0]
 
 
 def accounts(db):
@@ -74,7 +72,7 @@ def test_an_open_posting_delays_the_snapshots_until_it_ends(db, connect):
 def test_a_long_history_is_not_read(db, call):
     db.execute("select grant_reward('ann', 'pts', 1, n::text) from generate_series(1, 200) n")
     fold_until(db, [-200])
-    rows_read = """sum(pg_stat_get_xact_tuples_returned(oid)) from pg_class
+    rows_read = """select sum(pg_stat_get_xact_tuples_returned(oid)) from pg_class
                    where relnamespace = 'earnest_private'::regnamespace and relname like '%ledger%'"""
     with db.transaction():
         before = value(db, rows_read)
@@ -84,16 +82,18 @@ def test_a_long_history_is_not_read(db, call):
         assert value(db, rows_read) - before > 200
 
 
-@pytest.mark.parametrize("isolation", ISOLATION_LEVELS)
+@every_isolation
 def test_an_order_and_its_reward_commit_or_roll_back_together(db, connect, isolation):
     db.execute("create table public.orders (id integer); grant all on orders to earnest_api")
     app = connect(options="-c role=earnest_api")
     for ending, orders, balance in [("rollback", 0, 0), ("commit", 1, 10)]:
         begin(app, isolation).execute("insert into orders values (1)")
-        assert value(app, "replayed from earnest.grant_reward('ann', 'pts', 10, 'order 1')") is False
-        assert (value(app, "earnest.balance('ann', 'pts')"), value(db, "balance('ann', 'pts')")) == (10, 0)
+        assert value(app, "select replayed from earnest.grant_reward('ann', 'pts', 10, 'order 1')") is False
+        assert value(app, "select earnest.balance('ann', 'pts')") == 10
+        assert value(db, "select balance('ann', 'pts')") == 0
         app.execute(ending)
-        assert (value(db, "count(*) from orders"), value(db, "balance('ann', 'pts')")) == (orders, balance)
+        assert value(db, "select count(*) from orders") == orders
+        assert value(db, "select balance('ann', 'pts')") == balance
 
 
 def test_a_call_leaves_the_settings_of_the_apps_transaction_alone(db):
@@ -153,15 +153,15 @@ def test_a_dump_restored_into_a_new_cluster_goes_on_posting(db, server, database
     installer.install(url)
 
     with psycopg.connect(url, autocommit=True, options="-c search_path=earnest") as new:
-        assert value(new, "noted_xid > pg_current_xact_id() from earnest_private.ledger_watermark")
+        assert value(new, "select noted_xid > pg_current_xact_id() from earnest_private.ledger_watermark")
         assert accounts(new) == accounts(db)
-        assert value(new, "replayed from grant_reward('ann', 'pts', 100, 'first')")
+        assert value(new, "select replayed from grant_reward('ann', 'pts', 100, 'first')")
         new.execute("select transfer('ann', 'bob', 'pts', 1, 'gift'), grant_reward('bob', 'pts', 7, 'later')")
         new.execute("select post_pending(id) from pending_transactions('ann')")
         new.execute("select refund(id, 10, 'refund') from find_transactions(reference => 'A-1')")
         fold_until(new, [-112, 40])
         assert accounts(new) == {"ann": 59, "bob": 13, "funding": -112, "redemption": 40, "opening": 0}
-        assert new.execute("select * from reconcile()").fetchall() == []
+        assert problems(new) == []
         assert new.execute("select * from status where not ok").fetchall() == []
-        may_grant = "has_function_privilege('{}', 'grant_reward'::regproc, 'execute')"
+        may_grant = "select has_function_privilege('{}', 'grant_reward'::regproc, 'execute')"
         assert [value(new, may_grant.format(role)) for role in ("earnest_api", "public")] == [True, False]

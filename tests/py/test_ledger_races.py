@@ -5,20 +5,21 @@ from functools import partial
 
 import pytest
 
+from api import value
+from installation import problem_names, problems
 from races import (
-    ISOLATION_LEVELS,
     READ_COMMITTED,
     REPEATABLE_READ,
     SERIALIZABLE,
     attempt,
     begin,
+    every_isolation,
     overlap,
     race,
+    refusal_at,
     remove_guard,
+    with_and_without_guard,
 )
-
-at_every_level = pytest.mark.parametrize("isolation", ISOLATION_LEVELS)
-with_and_without_guard = pytest.mark.parametrize("guarded", [True, False], ids=["guarded", "guard removed"])
 
 
 @pytest.fixture
@@ -29,10 +30,6 @@ def connect(connect):
 @pytest.fixture(autouse=True)
 def _ann_and_bob(db):
     db.execute("select create_currency('pts', 0), upsert_user('ann'), upsert_user('bob')")
-
-
-def value(db, expression):
-    return db.execute(f"select {expression}").fetchone()[0]
 
 
 def grant(user, amount, key, more=""):
@@ -56,26 +53,17 @@ def balances(db):
 
 
 def funding(db):
-    return value(db, "balance from system_balances('pts') where account = 'funding'")
-
-
-def problems(db):
-    return {problem for (problem,) in db.execute("select problem from reconcile()")}
+    return value(db, "select balance from system_balances('pts') where account = 'funding'")
 
 
 def errors(outcomes):
     return Counter(outcome.error for outcome in outcomes)
 
 
-def refusal_at(isolation, name):
-    """What the loser of a race is told: above READ COMMITTED it cannot see the winner, and must try again."""
-    return name if isolation == READ_COMMITTED else "SerializationFailure"
-
-
 # The user's lock
 
 
-@at_every_level
+@every_isolation
 def test_racing_grants_to_one_user_both_count(db, connect, isolation):
     post(db, grant("ann", 500, "start"))
     outcomes = race(connect, [grant("ann", 100, "a"), grant("ann", 50, "b")], isolation, retry=True)
@@ -95,16 +83,16 @@ def test_a_weaker_user_lock_lets_a_balance_be_spent_twice(db, connect, isolation
     remove_guard(db, "earnest_private.lock_user", "update users", f"{shortcut} update users")
     outcomes = overlap(connect, spend("ann", 100, "a"), spend("ann", 100, "b"), isolation)
     assert errors(outcomes) == {None: 2}
-    assert "wrong_running_balance" in problems(db)
+    assert "wrong_running_balance" in problem_names(db)
 
 
-@at_every_level
+@every_isolation
 @pytest.mark.parametrize("first", ["", ", pending => true"], ids=["posted", "pending"])
 def test_only_one_of_two_transactions_spends_the_whole_balance(db, connect, isolation, first):
     post(db, grant("ann", 100, "start"))
     winner, loser = overlap(connect, spend("ann", 100, "a", first), spend("ann", 100, "b"), isolation)
     assert (winner.error, loser.error) == (None, refusal_at(isolation, "insufficient_funds"))
-    assert value(db, "count(*) from transactions where kind = 'spend'") == 1
+    assert value(db, "select count(*) from transactions where kind = 'spend'") == 1
     assert not problems(db)
 
 
@@ -126,7 +114,7 @@ def test_a_lock_that_a_savepoint_gave_up_is_taken_again(db, connect):
 def test_racing_first_grants_open_one_account(db, connect):
     outcomes = race(connect, [grant("ann", 1, n) for n in range(8)])
     assert sorted(outcome.rows[0].balance for outcome in outcomes) == [1, 2, 3, 4, 5, 6, 7, 8]
-    assert value(db, "count(*) from wallet_user_balances") == 1
+    assert value(db, "select count(*) from wallet_user_balances") == 1
 
 
 @pytest.mark.parametrize("isolation", [READ_COMMITTED, REPEATABLE_READ])
@@ -199,7 +187,7 @@ def test_users_are_locked_in_one_order(db, connect, guarded, call, function, ord
 # The idempotency key
 
 
-@at_every_level
+@every_isolation
 def test_one_key_raced_with_two_amounts_makes_one_transaction(db, connect, isolation):
     outcomes = race(connect, [grant("ann", 10, "k"), grant("ann", 20, "k")], isolation, retry=True)
     assert errors(outcomes) == {None: 1, "idempotency_mismatch": 1}
@@ -208,7 +196,7 @@ def test_one_key_raced_with_two_amounts_makes_one_transaction(db, connect, isola
     assert balances(db) == (winner.amount, 0)
 
 
-@at_every_level
+@every_isolation
 def test_racing_repeats_pay_once_and_all_get_the_same_answer(db, connect, isolation):
     answers = [outcome.rows[0] for outcome in race(connect, [grant("ann", 10, "k")] * 8, isolation, retry=True)]
     assert Counter(answer.replayed for answer in answers) == {False: 1, True: 7}
@@ -236,7 +224,7 @@ def test_a_key_is_free_for_its_waiting_rival_when_the_first_use_rolls_back(db, c
 # Undoing and settling
 
 
-@at_every_level
+@every_isolation
 def test_ten_racing_reversals_take_a_grant_back_once(db, connect, isolation):
     post(db, grant("ann", 1000, "start"))
     paid = post(db, grant("ann", 10, "paid"))
@@ -263,7 +251,7 @@ def test_the_lock_and_the_index_each_stop_a_second_reversal(db, connect, guards,
         db.execute("drop trigger state_moves_on on earnest_private.ledger_transactions")
     _, second = overlap(connect, *(f"select reverse_transaction('{paid}', '{key}')" for key in "ab"))
     assert second.error == error
-    assert value(db, "count(*) from transactions where kind = 'reversal'") == reversals
+    assert value(db, "select count(*) from transactions where kind = 'reversal'") == reversals
 
 
 @with_and_without_guard
@@ -274,10 +262,10 @@ def test_racing_refunds_never_take_back_more_than_the_whole(db, connect, guarded
         remove_lock_of_undoing(db)
     _, second = overlap(connect, *(f"select refund('{sale}', 60, '{key}')" for key in "ab"))
     assert second.error == ("refund_too_large" if guarded else None)
-    assert value(db, f"refunded from get_transaction('{sale}')") == (60 if guarded else 120)
+    assert value(db, f"select refunded from get_transaction('{sale}')") == (60 if guarded else 120)
 
 
-@at_every_level
+@every_isolation
 def test_a_reversal_takes_only_what_a_racing_refund_left(db, connect, isolation):
     paid = post(db, grant("ann", 100, "paid"))
     reversal = f"select reverse_transaction('{paid}', 'all', clawback => true)"
@@ -286,7 +274,7 @@ def test_a_reversal_takes_only_what_a_racing_refund_left(db, connect, isolation)
     assert balances(db) == (40 if second.error else 0, 0)
 
 
-@at_every_level
+@every_isolation
 @pytest.mark.parametrize(
     ("first", "second", "balance"), [("post", "void", 10), ("void", "post", 0), ("post", "post", 10)]
 )
@@ -323,11 +311,11 @@ def test_racing_opening_balances_leave_one(db, connect):
     assert balances(db) == (10, 0)
 
 
-@at_every_level
+@every_isolation
 def test_a_currency_created_twice_at_once_has_the_first_ones_decimals(db, connect, isolation):
     _, second = overlap(connect, "select create_currency('gem', 0)", "select create_currency('gem', 2)", isolation)
     assert second.error == refusal_at(isolation, "currency_exists")
-    assert value(db, "count(*) from system_balances('gem')") == 3
+    assert value(db, "select count(*) from system_balances('gem')") == 3
 
 
 # The watermark
@@ -347,7 +335,7 @@ def test_a_posting_that_commits_after_a_later_one_is_not_lost_to_the_snapshots(d
         db.execute("select run_step('balance-snapshots')")
 
     assert balances(db) == (5, 7)
-    assert (funding(db), problems(db)) == ((-12, set()) if guarded else (-7, {"wrong_snapshot"}))
+    assert (funding(db), set(problem_names(db))) == ((-12, set()) if guarded else (-7, {"wrong_snapshot"}))
 
 
 def test_snapshots_stay_right_while_grants_steps_and_rebuilds_race(db, connect):

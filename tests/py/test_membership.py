@@ -5,7 +5,8 @@ import pytest
 from api import Process, member_url, serving, unique, value
 from fake_telegram import CHANNEL, FakeTelegram, Refusal
 from foreground import eventually
-from races import ISOLATION_LEVELS, overlap, remove_guard
+from installation import skip_ahead
+from races import every_isolation, overlap, remove_guard, with_and_without_guard
 
 
 @pytest.fixture
@@ -45,13 +46,6 @@ def wait_until_idle(db, telegram):
         union all select from earnest.outbox where next_try_at <= earnest_private.clock()
     """
     eventually(lambda: not telegram.updates and not db.execute(busy).rowcount)
-
-
-def skip_ahead(db, time):
-    db.execute(
-        "create or replace function earnest_private.clock() returns timestamptz language sql"
-        f" as $$ select clock_timestamp() + interval '{time}' $$"
-    )
 
 
 def test_each_status_is_in_or_out_and_a_check_that_fails_costs_only_a_retry(db, telegram):
@@ -105,7 +99,7 @@ def test_a_departure_arrives_by_webhook_too(db, database_url, channel, cli):
     assert balances(db, 1) == [0]
 
 
-@pytest.mark.parametrize("isolation", ISOLATION_LEVELS)
+@every_isolation
 def test_an_operator_and_a_departure_take_a_reward_back_once(db, connect, channel, isolation):
     db.execute("select tests.set_clock(now()), tests.check_claim(1, 'join')")
     _, operator = overlap(
@@ -118,7 +112,7 @@ def test_an_operator_and_a_departure_take_a_reward_back_once(db, connect, channe
     assert (balances(db, 1), value(db, "select reason from earnest.clawbacks")) == ([0], "left the channel")
 
 
-@pytest.mark.parametrize("guarded", [True, False])
+@with_and_without_guard
 def test_a_member_who_is_being_suspended_is_not_paid(db, connect, channel, guarded):
     db.execute("""
         select tests.set_clock(now()), earnest.claim_task('u1', 'join', 'k');

@@ -7,7 +7,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from api import refusal, serving, value
 from earnest.file_locks import is_locked
-from foreground import eventually
+from foreground import CHECKOUT, eventually
 
 pytestmark = pytest.mark.once
 
@@ -56,7 +56,7 @@ def test_a_key_with_the_scope_reads_the_gauges_and_no_label_names_a_user(db, dat
         }
         assert {name: series.get(name) for name in expected} == expected
 
-        manual = (Path(__file__).parents[2] / "docs/metrics.md").read_text()
+        manual = (CHECKOUT / "docs/metrics.md").read_text()
         assert {name for name, *_ in series if f"`{name}`" not in manual} == {
             f"earnest_http_request_seconds_{part}" for part in ("bucket", "count", "sum")
         }

@@ -3,15 +3,14 @@
 import re
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
 from api import member_url, value
 from earnest.sources import Sources
-from foreground import free_port
+from foreground import CHECKOUT, free_port
 
-PAGE = Path(__file__).resolve().parents[2] / "docs/operations.md"
+PAGE = CHECKOUT / "docs/operations.md"
 
 
 def branches(file, view):

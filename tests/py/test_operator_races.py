@@ -5,18 +5,11 @@ from collections import Counter
 import pytest
 
 from api import value
-from races import ISOLATION_LEVELS, READ_COMMITTED, attempt, overlap, race, remove_guard
-
-every_isolation = pytest.mark.parametrize("isolation", ISOLATION_LEVELS)
+from races import attempt, every_isolation, overlap, race, refusal_at, remove_guard
 
 SIGN_IN = "select * from earnest.finish_sign_in('ann', '$argon2id$', 2)"
 DISABLE = "select earnest.disable_operator('ann')"
 GUESS = "select earnest.begin_sign_in('ann')"
-
-
-def refusal(name, isolation):
-    """Above READ COMMITTED, the loser of a race cannot see what it lost to."""
-    return name if isolation == READ_COMMITTED else "SerializationFailure"
 
 
 def inviting(name):
@@ -43,14 +36,14 @@ def ann(db):
 @every_isolation
 def test_an_invitation_accepted_twice_at_once_gives_one_enrollment(connect, db, isolation):
     _, late = overlap(connect, *[accepting(db)] * 2, isolation)
-    assert (late.waited, late.error) == (True, refusal("invalid_invitation", isolation))
+    assert (late.waited, late.error) == (True, refusal_at(isolation, "invalid_invitation"))
 
 
 @every_isolation
 def test_an_enrollment_used_twice_at_once_sets_one_password(connect, db, isolation):
     call = enrolling(db)
     _, late = overlap(connect, call % 1, call % 2, isolation)
-    assert (late.waited, late.error) == (True, refusal("invalid_invitation", isolation))
+    assert (late.waited, late.error) == (True, refusal_at(isolation, "invalid_invitation"))
 
 
 def test_without_using_up_the_enrollment_the_second_would_replace_the_password(connect, db):
@@ -73,7 +66,7 @@ def test_if_two_people_drew_one_token_the_index_would_stop_the_second(connect, d
 @every_isolation
 def test_a_code_used_twice_at_once_signs_in_once(connect, ann, isolation):
     _, late = overlap(connect, SIGN_IN, SIGN_IN, isolation)
-    assert (late.waited, late.error) == (True, refusal("sign_in_refused", isolation))
+    assert (late.waited, late.error) == (True, refusal_at(isolation, "sign_in_refused"))
 
 
 def test_without_the_last_step_it_would_sign_in_twice(connect, db, ann):
@@ -105,7 +98,7 @@ def test_if_tries_were_counted_from_before_the_wait_they_would(connect, db):
 @every_isolation
 def test_a_sign_in_waits_for_a_disabling_and_is_refused(connect, ann, isolation):
     _, late = overlap(connect, DISABLE, SIGN_IN, isolation)
-    assert (late.waited, late.error) == (True, refusal("sign_in_refused", isolation))
+    assert (late.waited, late.error) == (True, refusal_at(isolation, "sign_in_refused"))
 
 
 def test_a_disabling_waits_for_a_sign_in_and_ends_it(connect, db, ann):

@@ -1,12 +1,9 @@
 """Workers that claim at once. Each race has a twin without its guard, which shows that the race is real."""
 
-import pytest
-
 from api import value
 from carriers import grant
-from races import overlap, remove_guard
+from races import overlap, remove_guard, with_and_without_guard
 
-with_and_without_guard = pytest.mark.parametrize("guarded", [True, False], ids=["guarded", "unguarded"])
 CLAIM_LINE = "select message_id from earnest.claim_line(gen_random_uuid())"
 
 

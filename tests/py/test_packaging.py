@@ -11,8 +11,8 @@ import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from foreground import Up, eventually
-from wheels import CHECKOUT, build_wheel, install
+from foreground import CHECKOUT, Up, eventually
+from wheels import build_wheel, install
 
 pytestmark = pytest.mark.waits
 

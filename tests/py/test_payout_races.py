@@ -3,12 +3,21 @@
 import pytest
 
 from api import value
-from races import ISOLATION_LEVELS, READ_COMMITTED, REPEATABLE_READ, overlap, race, remove_guard
+from installation import problems
+from races import (
+    ISOLATION_LEVELS,
+    READ_COMMITTED,
+    REPEATABLE_READ,
+    every_isolation,
+    overlap,
+    race,
+    remove_guard,
+    with_and_without_guard,
+)
 
 LOST = "SerializationFailure"
 BATCH = "select batch from earnest.create_payout_batch('PTS')"
 REJECT = "select tests.reject_payout('ann')"
-at_each_level = pytest.mark.parametrize("isolation", ISOLATION_LEVELS)
 
 
 def claim(worker, provider="crypto_pay"):
@@ -29,11 +38,11 @@ def calls(*outcomes):
 
 
 def state(db):
-    assert db.execute("select * from earnest.reconcile()").fetchall() == []
+    assert problems(db) == []
     return value(db, "select tests.payout_state('ann')")
 
 
-@at_each_level
+@every_isolation
 def test_two_batches_never_share_a_payout(db, connect, isolation):
     prepare(db, "manual", "ann", "bob")
     _, second = overlap(connect, BATCH, BATCH, isolation)
@@ -50,7 +59,7 @@ def test_the_index_alone_keeps_a_payout_out_of_a_second_batch(db, connect):
     assert "uq_payout_transactions_withdrawal" in second.message
 
 
-@at_each_level
+@every_isolation
 def test_two_workers_never_send_one_payout(db, connect, isolation):
     prepare(db, "crypto_pay", "ann")
     assert calls(*overlap(connect, claim("a"), claim("b"), isolation)) == ["send ann"]
@@ -73,7 +82,7 @@ def test_the_index_alone_keeps_a_second_worker_from_a_payout(db, connect):
     assert "uq_payout_transactions_withdrawal" in second.message
 
 
-@at_each_level
+@every_isolation
 def test_a_rejection_and_a_claim_cannot_both_win(db, connect, isolation):
     prepare(db, "crypto_pay", "ann")
     _, rejection = overlap(connect, claim("a"), REJECT, isolation)
@@ -93,7 +102,7 @@ def test_without_its_lock_a_rejection_would_refund_a_payout_that_has_left(db, co
     assert (calls(claimed), rejection.error) == (["send ann"], None)
 
 
-@pytest.mark.parametrize("guarded", [True, False])
+@with_and_without_guard
 @pytest.mark.parametrize("provider", ["crypto_pay", "manual"])
 def test_a_suspension_that_is_being_committed_stops_a_payout(db, connect, provider, guarded):
     prepare(db, provider, "ann")
@@ -104,7 +113,7 @@ def test_a_suspension_that_is_being_committed_stops_a_payout(db, connect, provid
     assert state(db) == ("approved suspension" if guarded else "paying sent")
 
 
-@at_each_level
+@every_isolation
 def test_an_event_that_arrives_twice_at_once_counts_once(db, connect, isolation):
     prepare(db, "webhook", "ann")
     # For a withdrawal that it does not have, there is no user to take turns on.
@@ -121,7 +130,7 @@ def test_an_event_that_arrives_twice_at_once_counts_once(db, connect, isolation)
     assert "uq_payout_provider_events_event" in second.message
 
 
-@at_each_level
+@every_isolation
 def test_paid_and_not_paid_at_once_end_in_one_outcome_and_a_contradiction(db, connect, isolation):
     prepare(db, "webhook", "ann")
     db.execute(claim("a", "webhook"))
@@ -147,7 +156,7 @@ def test_two_workers_keep_to_one_daily_cap(db, connect, isolation, guarded):
     assert calls(first, second) == (["send ann"] if guarded else ["send ann", "send bob"])
 
 
-@at_each_level
+@every_isolation
 def test_a_worker_and_a_batch_keep_to_one_daily_cap(db, connect, isolation):
     prepare(db, "crypto_pay", "ann")
     db.execute("select earnest.set_withdrawal_policy('PTS', provider => 'manual', daily_cap => 201)")

@@ -19,6 +19,7 @@ from carriers import carry
 from earnest import installer
 from earnest_worker import calls
 from fake_crypto_pay import FAULTS, TOKEN, CryptoPay, failure, success
+from installation import problems
 from servers import OWNER
 
 AFTER = [f"{fault} after" for fault in FAULTS]
@@ -206,7 +207,7 @@ def test_after_a_restore_the_check_lists_what_was_forgotten_and_nothing_is_paid_
             assert value(new, "select contradiction from earnest.list_contradictions()") == (
                 "it was first reported before this database had the withdrawal"
             )
-            assert new.execute("select * from earnest.reconcile()").fetchall() == []
+            assert problems(new) == []
 
 
 @pytest.mark.once
@@ -289,7 +290,7 @@ def test_a_thousand_withdrawals_through_faults_and_killed_workers_match_the_ledg
     assert (balances["paid_out"], balances["fees"]) == (gone - len(fake.transfers), len(fake.transfers))
     assert (balances["withdrawing"], balances["user"]) == (0, sum(amounts) - gone)
     assert len(fake.transfers) == 960
-    assert db.execute("select * from earnest.reconcile()").fetchall() == []
+    assert problems(db) == []
     assert db.execute("select * from earnest.list_contradictions()").fetchall() == []
     assert set(value(db, "select array_agg(error) from earnest.message_attempts")) >= {
         *("no answer in 0.3 seconds", "INTERNAL_ERROR", "SPEND_ID_ALREADY_USED"),

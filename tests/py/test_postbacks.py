@@ -11,7 +11,8 @@ from gunicorn.config import Config
 
 from api import refusal, serving, unique, value
 from earnest_api.server import _Worker
-from races import ISOLATION_LEVELS, READ_COMMITTED, overlap, race, remove_guard
+from installation import problems
+from races import READ_COMMITTED, every_isolation, overlap, race, remove_guard, with_and_without_guard
 
 SECRET = "s3cret+/&=é and 16 more"
 ADSGRAM = "telegram_id=[userId]"
@@ -190,13 +191,13 @@ RACES = {
 }
 
 
-@pytest.mark.parametrize("isolation", ISOLATION_LEVELS)
+@every_isolation
 def test_an_event_and_its_rivals_take_turns(db, connect, wall, isolation):
     for case, (first, second, paid) in RACES.items():
         before = total(db)
         overlap_and_retry(db, connect, *(call.replace("'e'", f"'{case}'") for call in (first, second)), isolation)
         assert total(db) - before == paid, case
-    assert db.execute("select * from earnest.reconcile()").fetchall() == []
+    assert problems(db) == []
 
 
 def test_without_the_unique_event_each_of_those_races_pays_too_much(db, connect, wall):
@@ -215,7 +216,7 @@ def test_without_the_unique_event_each_of_those_races_pays_too_much(db, connect,
         assert total(db) - before == paid + 10, case
 
 
-@pytest.mark.parametrize("guarded", [True, False])
+@with_and_without_guard
 def test_two_postbacks_that_name_one_attempt_in_two_ways_pay_it_once(db, connect, wall, guarded):
     db.execute("select earnest.start_task('ann', 'wall')")
     if not guarded:
@@ -230,4 +231,4 @@ def test_a_storm_of_duplicates_and_reversals_leaves_nothing_paid_and_never_deadl
     db.execute(PAY)
     calls = [call.replace("'e'", event) for event in ("'e'", "'f'") for call in (PAY, REVERSE)] * 4
     assert [outcome.error for outcome in race(connect, calls)] == [None] * 16
-    assert (total(db), db.execute("select * from earnest.reconcile()").fetchall()) == (0, [])
+    assert (total(db), problems(db)) == (0, [])

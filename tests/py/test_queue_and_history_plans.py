@@ -1,12 +1,9 @@
 """Each queue and history is read by its index, whether its plan was made before or after the tables grew."""
 
 from api import value
+from installation import READ, SCANS
 
 ROWS = 5000
-SCANS = "select pg_stat_get_xact_numscans(('earnest_private.' || %s)::regclass)"
-READ = """
-    select sum(pg_stat_get_xact_tuples_returned(oid)) from pg_class where relnamespace = 'earnest_private'::regnamespace
-"""
 SET_UP = """
     set search_path = earnest;
     select tests.set_clock('2026-06-10T12:00Z'), create_currency('PTS', 0), upsert_user('ann'), upsert_user('bob');

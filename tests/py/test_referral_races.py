@@ -4,9 +4,19 @@ from collections import Counter
 
 import pytest
 
-from races import ISOLATION_LEVELS, READ_COMMITTED, begin, finish, overlap, race, remove_guard
-
-every_isolation = pytest.mark.parametrize("isolation", ISOLATION_LEVELS)
+from installation import problems
+from races import (
+    ISOLATION_LEVELS,
+    READ_COMMITTED,
+    assert_stopped_by,
+    begin,
+    every_isolation,
+    finish,
+    overlap,
+    race,
+    refusal_at,
+    remove_guard,
+)
 
 STEP = "select earnest.run_step('referrals')"
 CODE = "select earnest.referral_code('cy')"
@@ -39,18 +49,8 @@ def hold(db):
 def points(db, *users):
     """Once the worker has caught up, and all reconciles."""
     db.execute("select tests.settle_rewards('1 second')")
-    assert db.execute("select * from earnest.reconcile()").fetchall() == []
+    assert problems(db) == []
     return db.execute("select tests.points_of(variadic %s)", [list(users)]).fetchone()[0]
-
-
-def refusal(name, isolation):
-    """Above READ COMMITTED, the loser of a race cannot see what it lost to."""
-    return name if isolation == READ_COMMITTED else "SerializationFailure"
-
-
-def assert_stopped_by(index, outcome):
-    assert outcome.error == "UniqueViolation"
-    assert index in outcome.message
 
 
 # One of each
@@ -59,7 +59,7 @@ def assert_stopped_by(index, outcome):
 @every_isolation
 def test_a_code_asked_for_twice_at_once_is_made_once(connect, isolation):
     first, second = overlap(connect, CODE, CODE, isolation)
-    assert (second.waited, second.error) == (True, refusal(None, isolation))
+    assert (second.waited, second.error) == (True, refusal_at(isolation, None))
     assert second.error or second.rows == first.rows
 
 
@@ -77,7 +77,7 @@ def test_without_the_users_lock_only_the_index_would_stop_a_second_code(connect,
 @every_isolation
 def test_of_two_codes_entered_at_once_the_first_wins(connect, isolation):
     _, late = overlap(connect, attach("dee", "ada"), attach("dee", "cy"), isolation)
-    assert (late.waited, late.error) == (True, refusal("already_referred", isolation))
+    assert (late.waited, late.error) == (True, refusal_at(isolation, "already_referred"))
 
 
 def test_without_the_users_lock_only_the_index_would_stop_a_second_referrer(connect, db):
@@ -106,7 +106,7 @@ def test_without_the_locks_only_the_index_would_stop_a_second_activation(connect
 def test_two_approvals_at_once_pay_once_and_are_history_once(connect, db, isolation):
     hold(db)
     _, late = overlap(connect, APPROVE, APPROVE, isolation)
-    assert (late.waited, late.error) == (True, refusal(None, isolation))
+    assert (late.waited, late.error) == (True, refusal_at(isolation, None))
     assert points(db, "ada", "bob") == [100, 7]
     assert db.execute("select count(*) from earnest.referral_history").fetchone() == (3,)
 
@@ -151,7 +151,7 @@ def close_a_cycle(connect, db, setup, first, second, isolation=READ_COMMITTED):
 @pytest.mark.parametrize(("setup", "first", "second"), CYCLES)
 def test_two_links_at_once_close_no_cycle(connect, db, isolation, setup, first, second):
     late = close_a_cycle(connect, db, setup, first, second, isolation)
-    assert (late.waited, late.error) == (True, refusal("circular_referral", isolation))
+    assert (late.waited, late.error) == (True, refusal_at(isolation, "circular_referral"))
 
 
 @pytest.mark.parametrize(("setup", "first", "second"), CYCLES)

@@ -3,10 +3,9 @@
 import pytest
 
 from api import value
-from races import ISOLATION_LEVELS, overlap, race, remove_guard
+from races import every_isolation, overlap, race, remove_guard, with_and_without_guard
 
 STEP = "select earnest.run_step('reminders') as handled"
-with_and_without_the_guard = pytest.mark.parametrize("guarded", [True, False], ids=["guarded", "guard removed"])
 
 
 @pytest.fixture(autouse=True)
@@ -18,7 +17,7 @@ def _due(db):
     """)
 
 
-@with_and_without_the_guard
+@with_and_without_guard
 def test_a_caller_passes_over_the_reminders_that_another_has_taken(db, connect, guarded):
     if not guarded:
         remove_guard(db, "earnest_private.queue_due_reminders", "for update of d skip locked")
@@ -26,7 +25,7 @@ def test_a_caller_passes_over_the_reminders_that_another_has_taken(db, connect, 
     assert ((first.rows[0].handled, second.rows[0].handled, second.waited) == (1, 0, False)) is guarded
 
 
-@with_and_without_the_guard
+@with_and_without_guard
 def test_a_zone_that_changes_during_the_step_holds_for_the_next_occurrence(db, connect, guarded):
     if not guarded:
         remove_guard(db, "earnest_private.queue_due_reminders", "for share skip locked")
@@ -34,7 +33,7 @@ def test_a_zone_that_changes_during_the_step_holds_for_the_next_occurrence(db, c
     assert value(db, "select tests.next_reminders('ann') = '{2026-05-02 10:00Z}'") is guarded
 
 
-@with_and_without_the_guard
+@with_and_without_guard
 def test_an_erasure_during_the_step_leaves_no_reminder_behind(db, connect, guarded):
     if not guarded:
         remove_guard(db, "earnest_private.queue_due_reminders", "for share skip locked")
@@ -50,7 +49,7 @@ def test_a_busy_user_delays_only_their_own_reminder(db, connect):
     assert value(db, "select tests.send_unasked()") == ["bob: Hi", "ann: Hi"]
 
 
-@pytest.mark.parametrize("isolation", ISOLATION_LEVELS)
+@every_isolation
 def test_many_callers_enrol_and_queue_each_user_once(db, connect, isolation):
     db.execute("""
         select tests.add_listeners(array(select 'u' || n from generate_series(1, 119) n));

@@ -6,10 +6,10 @@ from psycopg.errors import InsufficientPrivilege
 from api import member_url, value
 from earnest import catalog
 from earnest_api.routes import ROUTES
+from installation import OURS
 from races import attempt
 
 ROLES = ("earnest_reader", "earnest_api", "earnest_worker", "earnest_admin")
-OURS = "('earnest'::regnamespace, 'earnest_private'::regnamespace)"
 HOLD_SECRETS = {"api_keys", "sealed_values", "due_webhooks"}
 AROUND_ROUTES = {"authorize", "authorize_user", "admit_user", "recall_answer", "remember_answer"}
 BEHIND_ENTRANCES = """

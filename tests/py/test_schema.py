@@ -2,7 +2,6 @@
 
 import os
 import re
-from pathlib import Path
 
 import pytest
 from psycopg.errors import UndefinedColumn
@@ -10,9 +9,9 @@ from psycopg.errors import UndefinedColumn
 from api import value
 from earnest import catalog
 from earnest.sources import Sources
+from foreground import CHECKOUT
+from installation import OURS
 
-CHECKOUT = Path(__file__).resolve().parents[2]
-OURS = "('earnest'::regnamespace, 'earnest_private'::regnamespace)"
 # At most a few rows for each user, currency, bot or thing that an operator has made.
 BOUNDED = """
     salt settings installation installed_objects currencies wallet_accounts wallet_balance_snapshots ledger_watermark

@@ -5,7 +5,17 @@ from functools import partial
 
 import pytest
 
-from races import READ_COMMITTED, REPEATABLE_READ, attempt, begin, finish, overlap, remove_guard, wait_until_blocked
+from races import (
+    READ_COMMITTED,
+    REPEATABLE_READ,
+    attempt,
+    begin,
+    finish,
+    overlap,
+    remove_guard,
+    wait_until_blocked,
+    with_and_without_guard,
+)
 
 POSTBACK = "select record_postback('ad', sha256('0123456789abcdef'), '{0}', event_id => '{0}')"
 
@@ -112,7 +122,7 @@ def test_two_clawbacks_around_an_erasure_do_not_deadlock(db, connect):
     assert (first.result().error, second.result().error) == (None, None)
 
 
-@pytest.mark.parametrize("guarded", [True, False], ids=["guarded", "unguarded"])
+@with_and_without_guard
 @pytest.mark.parametrize("link", ["upsert_user('zoe', telegram_id => 7)", "move_telegram_id('zoe', 7)"])
 def test_linking_locks_in_order_a_user_who_came_back_during_its_wait(db, connect, link, guarded):
     db.execute("select upsert_user('cy', telegram_id => 7), erase_user('cy'), upsert_user('zoe')")
@@ -131,7 +141,7 @@ def test_linking_locks_in_order_a_user_who_came_back_during_its_wait(db, connect
     assert {linking.result().error, in_order.error} == ({None} if guarded else {None, "DeadlockDetected"})
 
 
-@pytest.mark.parametrize("guarded", [True, False], ids=["guarded", "unguarded"])
+@with_and_without_guard
 def test_a_return_locks_in_order_a_user_who_joined_its_past_during_its_wait(db, connect, guarded):
     db.execute("select upsert_user('cy', telegram_id => 7), erase_user('cy'), upsert_user('zoe')")
     if not guarded:

@@ -4,19 +4,20 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from api import value
+from installation import problems
 from races import (
-    ISOLATION_LEVELS,
     REPEATABLE_READ,
     attempt,
     begin,
+    every_isolation,
     finish,
     overlap,
     race,
     remove_guard,
     wait_until_blocked,
+    with_and_without_guard,
 )
-
-every_isolation = pytest.mark.parametrize("isolation", ISOLATION_LEVELS)
 
 STEP = "select earnest.run_step('arrivals')"
 JOB = "select earnest.run_step('arrival-reaction-cleanup')"
@@ -38,10 +39,6 @@ def queue(db, users=1, samples=1, ref=""):
         from generate_series(1, {users}) u, generate_series(1, {samples}) s
         group by s
     """)
-
-
-def value(db, query):
-    return db.execute(query).fetchone()[0]
 
 
 def rewards(db):
@@ -68,7 +65,7 @@ def test_many_callers_share_a_queue_and_pay_each_reward_once(connect, db, isolat
 
     assert rewards(db) == {"walk": (600, 600), "a": (50, 50), "b": (50, 50)}
     assert value(db, "select count(*) from earnest.arrival_reactions") == 600
-    assert db.execute("select * from earnest.reconcile()").fetchall() == []
+    assert problems(db) == []
 
 
 @every_isolation
@@ -161,7 +158,7 @@ def test_many_callers_make_one_run_of_a_job(connect, db, isolation):
     assert db.execute("select rows_handled, failures from earnest_private.job_runs").fetchall() == [(3, 0)]
 
 
-@pytest.mark.parametrize("guarded", [True, False])
+@with_and_without_guard
 @pytest.mark.usefixtures("old_markers")
 def test_a_job_that_is_running_makes_no_caller_wait(connect, db, guarded):
     if not guarded:

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import pytest
 
-from api import value
+from installation import problems
 
 BONUSES = {2: 100, 4: 10_000, 7: 1_000_000}
 FREEZES_AT = 4
@@ -99,4 +99,4 @@ def test_streaks_freezes_and_bonuses_follow_the_model(db, freeze_rate):
                 assert found == model.state(today), f"seed {seed}: day {day}, reported on day {today}"
                 assert found[0] >= before, f"seed {seed}: day {day} shortened a streak"
 
-    assert value(db, "select count(*) from earnest.reconcile()") == 0
+    assert problems(db) == []

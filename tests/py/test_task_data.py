@@ -6,6 +6,7 @@ from collections import defaultdict
 from datetime import UTC, datetime
 
 from api import value
+from installation import problems
 
 PREVIEW = """
     select completions, cost, users from earnest.preview_task_cost('steps', 10000, 10, '2016-04-12', '2016-05-12')
@@ -33,4 +34,4 @@ def test_ten_thousand_steps_a_day_pay_what_the_preview_says(db, shared_data):
     assert db.execute(PREVIEW).fetchone()[:2] == (298, 2980)
     assert db.execute(paid).fetchone() == db.execute(PREVIEW).fetchone()
     assert value(db, "select max(s.longest_days) from earnest.users u, earnest.streaks(u.user_ref) s") == 20
-    assert value(db, "select count(*) from earnest.reconcile()") == 0
+    assert problems(db) == []

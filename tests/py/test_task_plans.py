@@ -3,10 +3,8 @@
 import pytest
 
 from api import value
+from installation import READ
 
-READ = """
-    select sum(pg_stat_get_xact_tuples_returned(oid)) from pg_class where relnamespace = 'earnest_private'::regnamespace
-"""
 CALLS = {
     "user_tasks": "select earnest.user_tasks('ada')",
     "streaks": "select earnest.streaks('ada')",

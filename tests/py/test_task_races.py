@@ -6,9 +6,20 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from races import ISOLATION_LEVELS, READ_COMMITTED, REPEATABLE_READ, attempt, begin, finish, overlap, race, remove_guard
-
-every_isolation = pytest.mark.parametrize("isolation", ISOLATION_LEVELS)
+from installation import problem_names, problems
+from races import (
+    READ_COMMITTED,
+    REPEATABLE_READ,
+    attempt,
+    begin,
+    every_isolation,
+    finish,
+    overlap,
+    race,
+    refusal_at,
+    remove_guard,
+    with_and_without_guard,
+)
 
 STEP = "select earnest.run_step('arrivals')"
 
@@ -39,15 +50,6 @@ def paid(db, task):
     ]
 
 
-def problems(db):
-    return [problem for problem, _, _ in db.execute("select * from earnest.reconcile()")]
-
-
-def refusal(name, isolation):
-    """Above READ COMMITTED, the loser of a race cannot see what it lost to."""
-    return name if isolation == READ_COMMITTED else "SerializationFailure"
-
-
 @every_isolation
 def test_claims_with_different_keys_pay_once(connect, db, isolation):
     outcomes = race(connect, [claim("ada", "visit", key) for key in range(8)], isolation, retry=True)
@@ -76,7 +78,7 @@ RIVALS_OF_A_CLAIM = [
 @pytest.mark.parametrize(("rival", "error", "_unguarded"), RIVALS_OF_A_CLAIM)
 def test_a_claim_waits_for_its_rival_and_is_refused_by_name(connect, isolation, rival, error, _unguarded):
     _, late = overlap(connect, rival, claim("ada", "visit"), isolation)
-    assert (late.waited, late.error) == (True, refusal(error, isolation))
+    assert (late.waited, late.error) == (True, refusal_at(isolation, error))
 
 
 @pytest.mark.parametrize(("rival", "_error", "unguarded"), RIVALS_OF_A_CLAIM)
@@ -145,7 +147,7 @@ def test_near_its_end_and_amid_rollbacks_a_budget_refuses_only_once_it_is_spent(
 def test_the_last_reward_is_paid_once(connect, db, isolation):
     _, late = overlap(connect, claim("ada", "last"), claim("bob", "last"), isolation)
 
-    assert (late.waited, late.error) == (True, refusal("budget_exhausted", isolation))
+    assert (late.waited, late.error) == (True, refusal_at(isolation, "budget_exhausted"))
     assert paid(db, "last") == 3
 
 
@@ -154,7 +156,7 @@ def test_without_a_second_look_after_the_wait_a_budget_would_be_overspent(connec
     overlap(connect, claim("ada", "last"), claim("bob", "last"))
 
     assert paid(db, "last") == 6
-    assert problems(db) == ["wrong_pool"]
+    assert problem_names(db) == ["wrong_pool"]
 
 
 @every_isolation
@@ -172,7 +174,7 @@ def test_without_the_wait_a_budget_would_refuse_while_it_has_room(connect, db):
     assert (late.error, paid(db, "last")) == ("budget_exhausted", 0)
 
 
-@pytest.mark.parametrize("guarded", [True, False])
+@with_and_without_guard
 def test_claims_on_a_budget_with_room_skip_one_another(connect, db, guarded):
     db.execute("select earnest.create_task('capped', 'PTS', 3, budget => 6)")
     if not guarded:
@@ -191,7 +193,7 @@ def test_a_claim_waits_for_the_worker_and_is_not_paid_again(connect, db, isolati
     db.execute(walk(100))
     _, late = overlap(connect, STEP, claim("ada", "walk"), isolation)
 
-    assert (late.waited, late.error) == (True, refusal("already_claimed", isolation))
+    assert (late.waited, late.error) == (True, refusal_at(isolation, "already_claimed"))
     assert paid(db, "walk") == 10
 
 
@@ -223,7 +225,7 @@ def test_a_worker_whose_snapshot_is_older_than_a_claim_does_not_pay_again(connec
     worker = begin(connect(), isolation)
     db.execute(claim("ada", "walk"))
 
-    assert finish(worker, STEP).error == refusal(None, isolation)
+    assert finish(worker, STEP).error == refusal_at(isolation, None)
     assert paid(db, "walk") == 10
 
 
@@ -275,7 +277,7 @@ def test_racing_guesses_are_five_in_all(connect, attempt_tasks, isolation):
     assert Counter(o.error or o.rows[0].error for o in outcomes) == {"wrong_code": 5, "too_many_guesses": 7}
 
 
-@pytest.mark.parametrize("guarded", [True, False])
+@with_and_without_guard
 def test_the_users_lock_keeps_a_sixth_guess_from_overtaking_the_fifth(connect, db, attempt_tasks, guarded):
     for n in range(4):
         db.execute(guess(n))
@@ -297,7 +299,7 @@ def test_the_users_lock_keeps_a_sixth_guess_from_overtaking_the_fifth(connect, d
 def test_of_two_reviewers_the_first_decides(connect, db, reviews, isolation, first, second, error, amount):
     _, late = overlap(connect, reviews[first], reviews[second], isolation)
 
-    assert (late.waited, late.error) == (True, refusal(error, isolation))
+    assert (late.waited, late.error) == (True, refusal_at(isolation, error))
     assert paid(db, "post") == amount
 
 
@@ -385,7 +387,7 @@ def test_claims_still_skip_one_another_after_a_bonus_that_no_one_shard_could_pay
     assert (late.waited, late.error) == (False, None)
 
 
-@pytest.mark.parametrize("guarded", [True, False])
+@with_and_without_guard
 def test_a_claim_that_earns_a_bonus_holds_the_budget_first_so_that_two_cannot_deadlock(connect, db, guarded):
     db.execute("""
         select earnest.create_task('big', 'PTS', 1, 'daily', budget => 32,
@@ -408,7 +410,7 @@ def test_a_claim_that_earns_a_bonus_holds_the_budget_first_so_that_two_cannot_de
 def test_a_limit_that_is_lowered_counts_the_claim_under_way(connect, db, isolation, limit):
     db.execute(ONE_OF_TEN_PAID)
     _, edit = overlap(connect, claim("ada", "t"), f"select earnest.update_task('t', {limit})", isolation)
-    assert (edit.waited, edit.error) == (True, refusal("invalid_argument", isolation))
+    assert (edit.waited, edit.error) == (True, refusal_at(isolation, "invalid_argument"))
 
 
 @every_isolation
@@ -418,7 +420,7 @@ def test_a_limit_that_is_lowered_counts_the_claim_under_way(connect, db, isolati
 def test_a_claim_keeps_to_a_limit_that_is_being_lowered(connect, db, isolation, limit, error):
     db.execute(ONE_OF_TEN_PAID)
     _, late = overlap(connect, f"select earnest.update_task('t', {limit})", claim("ada", "t"), isolation)
-    assert (late.waited, late.error) == (True, refusal(error, isolation))
+    assert (late.waited, late.error) == (True, refusal_at(isolation, error))
 
 
 PAUSE = "select earnest.pause_task('visit')"
@@ -435,7 +437,7 @@ def test_a_first_limit_needs_a_pause_that_others_can_see_and_a_snapshot_that_see
     assert attempt(db, edit).error is None
 
 
-@pytest.mark.parametrize("guarded", [True, False], ids=["guarded", "unguarded"])
+@with_and_without_guard
 @pytest.mark.parametrize("isolation", [READ_COMMITTED, REPEATABLE_READ])
 def test_a_first_budget_counts_a_claim_from_before_the_pause(connect, db, isolation, guarded):
     if not guarded:

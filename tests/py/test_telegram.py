@@ -14,6 +14,7 @@ from earnest_worker import bot_api
 from earnest_worker.calls import Client
 from fake_telegram import FakeTelegram, Refusal, too_many_requests
 from foreground import eventually
+from installation import skip_ahead
 
 pytestmark = pytest.mark.waits
 
@@ -67,14 +68,6 @@ def fates(db):
 
 def recipients(telegram):
     return [call.parameters["chat_id"] for call in telegram.messages]
-
-
-def skip_ahead(db, seconds):
-    """The clock runs on, that far ahead of the real one."""
-    db.execute(
-        "create or replace function earnest_private.clock() returns timestamptz language sql"
-        f" as $$ select clock_timestamp() + interval '{seconds} seconds' $$"
-    )
 
 
 def test_several_workers_keep_to_the_rates_and_a_reply_overtakes_their_broadcast(db, telegram, start_worker):

@@ -11,6 +11,7 @@ from api import value, worker
 from earnest import catalog
 from earnest.installer import install
 from foreground import eventually
+from installation import problems, skip_ahead
 from releases import LATEST, OF_THE_VERSION, OLDEST, RELEASES, Release, approve_a_correction, use_later_domains
 from servers import OWNER
 
@@ -108,7 +109,7 @@ def test_a_currency_from_before_can_be_withdrawn(db):
     system = dict(db.execute("select account, balance from earnest.system_balances('USD')"))
     assert [system[account] for account in ("withdrawing", "paid_out", "fees")] == [0, 19, 1]
     assert value(db, "select earnest.balance('ann', 'USD')") == held - 20
-    assert db.execute("select * from earnest.reconcile()").fetchall() == []
+    assert problems(db) == []
 
 
 @pytest.mark.once
@@ -144,22 +145,19 @@ def test_what_was_left_open_can_be_finished(db, upgrade):
     assert [system[account] for account in ("withdrawing", "paid_out", "fees")] == [0, 4 * 19, 4]
     assert value(db, "select earnest.balance('paid-0', 'USD')") == 34 - 20 + 1 + 2
     assert db.execute("select user_ref, score from earnest.leaderboard('ever', 1)").fetchall() == [("cancelled-0", 139)]
-    assert db.execute("select * from earnest.reconcile()").fetchall() == []
+    assert problems(db) == []
 
 
 @upgrading_from(OLDEST)
 def test_a_worker_rolls_up_the_ledger_from_before_each_posting_on_its_day(server, release):
     with server.temporary_database() as name, psycopg.connect(server.url(name, OWNER), autocommit=True) as conn:
         install(server.url(name, OWNER), release.sources)
-        conn.execute("""
-            create or replace function earnest_private.clock() returns timestamptz language sql
-            as $$ select clock_timestamp() - interval '960 hours' $$
-        """)
+        skip_ahead(conn, "-960 hours")
         conn.execute(PROGRAMME)
         conn.execute("select earnest.delete_webhook('shop')")
         conn.execute("call earnest.work()")
         install(server.url(name, OWNER))
-        assert conn.execute("select * from earnest.reconcile()").fetchall() == []
+        assert problems(conn) == []
 
         # 100 imported, and issued: 5 and 2 for the referral, 10 for the task, 1 from the box, and a tenth of those two.
         days = "select imported, issued, owed from earnest.daily_money order by date"
@@ -168,7 +166,7 @@ def test_a_worker_rolls_up_the_ledger_from_before_each_posting_on_its_day(server
             eventually(lambda: conn.execute(days).fetchall() == [first, *[quiet] * 40])
             eventually(lambda: value(conn, "select sum(new_users) from earnest.daily_users") == 3)
             assert process.log == ""
-        assert conn.execute("select * from earnest.reconcile()").fetchall() == []
+        assert problems(conn) == []
 
 
 def test_the_upgraded_schema_is_that_of_a_new_installation(upgrade, empty_database_url):

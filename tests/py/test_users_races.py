@@ -5,19 +5,20 @@ from functools import partial
 
 import pytest
 
+from api import value
 from races import (
-    ISOLATION_LEVELS,
     READ_COMMITTED,
     REPEATABLE_READ,
     SERIALIZABLE,
     begin,
+    every_isolation,
     finish,
     overlap,
     race,
     remove_guard,
+    with_and_without_guard,
 )
 
-at_every_level = pytest.mark.parametrize("isolation", ISOLATION_LEVELS)
 above_read_committed = pytest.mark.parametrize("isolation", [REPEATABLE_READ, SERIALIZABLE])
 
 ERASE = "select erase_user('ann')"
@@ -42,15 +43,11 @@ def _ann_has_spent_a_fraudulent_grant(db):
     db.execute("select grant_reward('ann', 'pts', 30, 'paid', reason => 'fraud'); select spend('ann', 'pts', 30, 's')")
 
 
-def value(db, expression):
-    return db.execute(f"select {expression}").fetchone()[0]
-
-
-@at_every_level
+@every_isolation
 def test_racing_upserts_create_one_user(db, connect, isolation):
     outcomes = race(connect, ["select upsert_user('bob')"] * 6, isolation, retry=True)
     assert [outcome.error for outcome in outcomes] == [None] * 6
-    assert value(db, "count(*) from users where user_ref = 'bob'") == 1
+    assert value(db, "select count(*) from users where user_ref = 'bob'") == 1
 
 
 def test_racing_upserts_keep_what_each_one_set(db, connect):
@@ -60,7 +57,7 @@ def test_racing_upserts_keep_what_each_one_set(db, connect):
     assert db.execute("select timezone, telegram_id from get_user('bob')").fetchone() == ("Asia/Tokyo", 7)
 
 
-@pytest.mark.parametrize("guarded", [True, False], ids=["guarded", "guard removed"])
+@with_and_without_guard
 def test_one_telegram_id_goes_to_one_of_the_users_who_race_for_it(db, connect, guarded):
     if not guarded:
         db.execute("drop index earnest_private.uq_users_telegram_id")
@@ -68,17 +65,17 @@ def test_one_telegram_id_goes_to_one_of_the_users_who_race_for_it(db, connect, g
     assert Counter(outcome.error for outcome in outcomes) == (
         {None: 1, "telegram_id_taken": 3} if guarded else {None: 4}
     )
-    assert value(db, "count(*) from users where user_ref <> 'ann'") == (1 if guarded else 4)
+    assert value(db, "select count(*) from users where user_ref <> 'ann'") == (1 if guarded else 4)
 
 
-@at_every_level
+@every_isolation
 @pytest.mark.parametrize(
     ("first", "refusal"), [("select suspend_user('ann')", "user_suspended"), (ERASE, "unknown_user")]
 )
 def test_a_grant_that_waited_for_a_suspension_or_an_erasure_is_not_paid(db, connect, isolation, first, refusal):
     _, grant = overlap(connect, first, GRANT, isolation)
     assert grant.error == (refusal if isolation == READ_COMMITTED else "SerializationFailure")
-    assert value(db, "count(*) from transactions") == 0
+    assert value(db, "select count(*) from transactions") == 0
 
 
 def test_an_erasure_waits_for_a_grant_and_deletes_its_memo(db, connect):
@@ -90,7 +87,7 @@ def test_an_erasure_waits_for_a_grant_and_deletes_its_memo(db, connect):
 def test_an_erasure_waits_for_a_sample_and_deletes_it(db, connect):
     _, erasure = overlap(connect, SAMPLE, ERASE)
     assert (erasure.waited, erasure.error) == (True, None)
-    assert value(db, "count(*) from earnest_private.samples") == 0
+    assert value(db, "select count(*) from earnest_private.samples") == 0
 
 
 @above_read_committed
@@ -98,16 +95,16 @@ def test_the_step_deletes_a_sample_that_the_erasures_snapshot_hid(db, connect, i
     erasing = begin(connect(), isolation)
     db.execute(SAMPLE)
     assert finish(erasing, ERASE).error is None
-    assert value(db, "count(*) from samples") == 0
-    assert value(db, "count(*) from earnest_private.samples") == 1
+    assert value(db, "select count(*) from samples") == 0
+    assert value(db, "select count(*) from earnest_private.samples") == 1
 
-    assert [value(db, "run_step('erasures')") for _ in range(2)] == [1, 0]
-    assert value(db, "count(*) from earnest_private.samples") == 0
-    assert value(db, "sum(due) from queues") == 0
+    assert [value(db, "select run_step('erasures')") for _ in range(2)] == [1, 0]
+    assert value(db, "select count(*) from earnest_private.samples") == 0
+    assert value(db, "select sum(due) from queues") == 0
 
 
 @pytest.mark.usefixtures("_ann_has_spent_a_fraudulent_grant")
-@at_every_level
+@every_isolation
 @pytest.mark.parametrize(("user", "telegram_id"), [("ann", "null"), ("anna", 42)], ids=["by ref", "by Telegram id"])
 def test_returning_during_the_erasure_sheds_no_debt(db, connect, isolation, user, telegram_id):
     db.execute(CLAW_BACK)
@@ -115,7 +112,7 @@ def test_returning_during_the_erasure_sheds_no_debt(db, connect, isolation, user
     _, returned = overlap(connect, ERASE, come_back, isolation)
     if isolation != READ_COMMITTED and returned.error == "SerializationFailure":
         db.execute(come_back)
-    assert value(db, f"balance('{user}', 'pts')") == -30
+    assert value(db, f"select balance('{user}', 'pts')") == -30
 
 
 @above_read_committed
@@ -131,7 +128,7 @@ def test_a_snapshot_older_than_the_erased_user_does_not_lift_their_suspension(db
 
 
 @pytest.mark.usefixtures("_ann_has_spent_a_fraudulent_grant")
-@at_every_level
+@every_isolation
 @pytest.mark.parametrize("order", [1, -1], ids=["return first", "clawback first"])
 def test_a_clawback_that_races_the_return_reaches_the_returned_user(db, connect, isolation, order):
     db.execute(ERASE)
@@ -139,7 +136,7 @@ def test_a_clawback_that_races_the_return_reaches_the_returned_user(db, connect,
     _, outcome = overlap(connect, first, second, isolation)
     if isolation != READ_COMMITTED and outcome.error == "SerializationFailure":
         db.execute(second)
-    assert value(db, "balance('ann', 'pts')") == -30
+    assert value(db, "select balance('ann', 'pts')") == -30
 
 
 @pytest.mark.usefixtures("_ann_has_spent_a_fraudulent_grant")
@@ -147,7 +144,7 @@ def test_a_clawback_from_an_erased_user_does_not_deadlock_with_their_return(db, 
     db.execute(f"{ERASE}; select upsert_user('ann')")
     outcomes = overlap(connect, GRANT, CLAW_BACK, then="select upsert_user('ann', telegram_id => 42)")
     assert [outcome.error for outcome in outcomes] == [None, None]
-    assert value(db, "balance('ann', 'pts')") == -25
+    assert value(db, "select balance('ann', 'pts')") == -25
 
 
 def test_clawing_back_a_transfer_to_an_erased_user_keeps_the_lock_order(db, connect):
@@ -161,7 +158,7 @@ def test_clawing_back_a_transfer_to_an_erased_user_keeps_the_lock_order(db, conn
     """)
     outcomes = overlap(connect, GRANT, CLAW_BACK, then="select transfer('ann', 'zoe', 'pts', 1, 'back')")
     assert [outcome.error for outcome in outcomes] == [None, None]
-    assert value(db, "balance('ann', 'pts')") == -26
+    assert value(db, "select balance('ann', 'pts')") == -26
 
 
 @pytest.mark.usefixtures("_ann_has_spent_a_fraudulent_grant")
@@ -171,7 +168,7 @@ def test_returning_a_second_time_under_the_old_name_does_not_deadlock_with_a_cla
         connect, "select grant_reward('anna', 'pts', 5, 'k')", "select upsert_user('ann')", then=CLAW_BACK
     )
     assert [outcome.error for outcome in outcomes] == [None, None]
-    assert value(db, "balance('anna', 'pts')") == -25
+    assert value(db, "select balance('anna', 'pts')") == -25
 
 
 def test_a_timer_of_an_erased_user_does_not_deadlock_with_the_user_they_became(db, connect):
@@ -185,10 +182,10 @@ def test_a_timer_of_an_erased_user_does_not_deadlock_with_the_user_they_became(d
     step = "select run_step('pending-postings')"
     outcomes = overlap(connect, GRANT, step, then="select transfer('ann', 'zoe', 'pts', 1, 'gift')")
     assert [outcome.error for outcome in outcomes] == [None, None]
-    assert value(db, "balance('zoe', 'pts')") == 2
+    assert value(db, "select balance('zoe', 'pts')") == 2
 
 
-@pytest.mark.parametrize("guarded", [True, False], ids=["guarded", "unguarded"])
+@with_and_without_guard
 def test_an_erasure_waits_for_an_answer_that_names_its_user_and_deletes_it(db, connect, guarded):
     db.execute("select earnest.upsert_user('named')")
     if not guarded:

@@ -1,12 +1,12 @@
 """What a call reads does not grow with the withdrawals, even if its plans were made while there were few."""
 
 from api import value
+from installation import SCANS
 
 READ = """
     select sum(pg_stat_get_xact_tuples_returned(indexrelid)) + pg_stat_get_xact_tuples_returned(indrelid)
     from pg_index where indrelid = 'earnest_private.withdrawal_requests'::regclass group by indrelid
 """
-SCANS = "select pg_stat_get_xact_numscans(('earnest_private.' || %s)::regclass)"
 CALLS = {
     "select earnest.review_queue(page_size => 5)": "idx_withdrawal_requests_queue",
     "select earnest.list_withdrawals('pending', page_size => 5)": "idx_withdrawal_requests_queue",

@@ -6,9 +6,17 @@ from functools import partial
 import pytest
 
 from api import value
-from races import ISOLATION_LEVELS, READ_COMMITTED, REPEATABLE_READ, overlap, race, remove_guard
+from installation import problems
+from races import (
+    READ_COMMITTED,
+    REPEATABLE_READ,
+    every_isolation,
+    overlap,
+    race,
+    refusal_at,
+    remove_guard,
+)
 
-every_isolation = pytest.mark.parametrize("isolation", ISOLATION_LEVELS)
 BY_KEY = ("uq_withdrawal_requests_user_idempotency", "uq_withdrawal_requests_hold_tx")
 
 
@@ -33,17 +41,12 @@ def request(quote, key, user="ann"):
     return f"select * from request_withdrawal('{user}', '{quote}', '{key}')"
 
 
-def refusal(name, isolation):
-    """Above READ COMMITTED, the loser of a race cannot see what it lost to."""
-    return name if isolation == READ_COMMITTED else "SerializationFailure"
-
-
 def withdrawn(db):
     return value(db, "select coalesce(sum(amount), 0) from withdrawals where refund_id is null")
 
 
 def assert_healthy(db):
-    assert db.execute("select * from reconcile()").fetchall() == []
+    assert problems(db) == []
 
 
 def assert_stopped_by(index, outcome):
@@ -64,7 +67,7 @@ def unlock_withdrawals(db):
 def test_a_quote_that_is_requested_twice_at_once_is_used_once(connect, db, isolation):
     id = quote(db, 10)
     _, late = overlap(connect, request(id, "a"), request(id, "b"), isolation)
-    assert (late.waited, late.error, withdrawn(db)) == (True, refusal("quote_used", isolation), 10)
+    assert (late.waited, late.error, withdrawn(db)) == (True, refusal_at(isolation, "quote_used"), 10)
 
 
 def test_without_the_lock_the_index_stops_a_second_use_of_a_quote(connect, db):
@@ -126,7 +129,7 @@ def test_of_an_approval_and_a_cancellation_the_first_wins(connect, db, isolation
     ):
         id = value(db, "select ask_to_withdraw('ann', 10)")
         _, late = overlap(connect, first.format(id), second.format(id), isolation)
-        assert (late.waited, late.error) == (True, refusal(error, isolation))
+        assert (late.waited, late.error) == (True, refusal_at(isolation, error))
         assert value(db, "select status from get_withdrawal(%s)", id) == status
     assert value(db, "select balance('ann', 'PTS')") == 990
     assert_healthy(db)
@@ -155,7 +158,10 @@ def test_bulk_reviews_in_opposite_orders_take_turns(connect, db):
 def test_a_request_and_an_erasure_never_both_succeed(connect, db, isolation):
     _, erasure = overlap(connect, request(quote(db, 10), "k"), "select erase_user('ann')", isolation)
     _, late = overlap(connect, "select erase_user('bob')", request(quote(db, 20, "bob"), "k", "bob"), isolation)
-    assert (erasure.error, late.error) == (refusal("withdrawal_open", isolation), refusal("unknown_user", isolation))
+    assert (erasure.error, late.error) == (
+        refusal_at(isolation, "withdrawal_open"),
+        refusal_at(isolation, "unknown_user"),
+    )
     assert withdrawn(db) == 10
 
 
@@ -171,7 +177,7 @@ def test_two_requests_at_once_stay_within_one_daily_limit(connect, db, isolation
     if rival == "bob":
         db.execute("select upsert_user('ann', telegram_id => 7), move_telegram_id('bob', 7)")
     _, late = overlap(connect, request(quote(db, 60), "a"), request(quote(db, 60, rival), "b", rival), isolation)
-    assert (late.waited, late.error, withdrawn(db)) == (True, refusal("daily_limit_reached", isolation), 60)
+    assert (late.waited, late.error, withdrawn(db)) == (True, refusal_at(isolation, "daily_limit_reached"), 60)
 
 
 def test_without_the_users_lock_two_requests_would_pass_the_limit(connect, db):

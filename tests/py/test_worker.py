@@ -9,6 +9,7 @@ import pytest
 
 from api import value, worker
 from foreground import eventually
+from installation import problems
 
 pytestmark = pytest.mark.waits
 
@@ -84,7 +85,7 @@ def test_several_workers_pay_each_arrival_once_and_run_each_job_once(database_ur
         eventually(lambda: value(db, "select sum(due) from earnest.queues") == 0)
         assert [process.log for process in workers] == [""] * 3
     assert value(db, "select count(*) from earnest.wallet_user_balances where balance = 10") == paid(db) == 600
-    assert db.execute("select * from earnest.reconcile()").fetchall() == []
+    assert problems(db) == []
     runs = "select count(*) from earnest_private.job_runs where job = 'arrival-reaction-cleanup'"
     assert value(db, runs) == 1
 

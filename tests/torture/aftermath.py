@@ -9,6 +9,7 @@ from psycopg.rows import namedtuple_row
 from traffic import GUESTS, REGULARS, telegram_id
 
 from api import value
+from installation import problems, skip_ahead
 
 _KINDS = {
     "grant_reward": "grant",
@@ -40,7 +41,7 @@ def check(url, traffic, outside, skip_leases):
         _check_webhooks(conn, outside.app)
         _check_messages(conn, traffic.writes, outside.telegram)
         _check_payouts(conn, outside.crypto_pay)
-        assert conn.execute("select * from earnest.reconcile()").fetchall() == []
+        assert problems(conn) == []
         assert conn.execute("select * from earnest.set_aside_rows").fetchall() == []
         alarms = {row.item for row in conn.execute("select * from earnest.status where not ok")}
         assert alarms <= {"dead or unknown", *["earnest_private.clock"] * skip_leases}
@@ -57,10 +58,7 @@ def _wait_for_the_workers(conn, skip_leases):
         time.sleep(0.25)
         if skip_leases:
             skipped += 8
-            conn.execute(
-                "create or replace function earnest_private.clock() returns timestamptz language sql"
-                f" as $$ select clock_timestamp() + interval '{skipped} s' $$"
-            )
+            skip_ahead(conn, skipped)
 
 
 def _check_once(writes, made):

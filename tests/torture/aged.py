@@ -3,6 +3,7 @@
 from datetime import UTC, datetime, timedelta
 
 from api import value
+from installation import stop_clock
 from releases import OF_THE_VERSION, use_later_domains
 
 # Only what the oldest version that can be upgraded already had.
@@ -61,14 +62,6 @@ _OF_A_USER = ("balances", "statement", "pending_transactions", "streaks", "user_
 _OF_A_USER_LATER = ("user_withdrawals", "user_timeline")
 
 
-def stop_clock(conn, at):
-    """Until the next install, which restores the real one."""
-    conn.execute(f"""
-        create or replace function earnest_private.clock() returns timestamptz language sql
-        as $$ select timestamptz '{at.isoformat()}' $$
-    """)
-
-
 def live(conn, seed, days, users, actions, later_domains=False):
     """Up to noon, the day before yesterday, where it leaves the clock, with the last day's work still queued."""
     conn.execute("select setseed(%s)", [seed % 10**9 / 10**9])
@@ -111,7 +104,3 @@ def readings(conn, later_domains=False):
 def figures(conn, queries):
     rows = 'select array(select r::text collate "C" from ({}) r order by 1)'
     return {name: value(conn, rows.format(query)) for name, query in queries.items()}
-
-
-def problems(conn):
-    return conn.execute("select * from earnest.reconcile()").fetchall()

@@ -1,11 +1,9 @@
 """A programme with something of everything in it, and calls of each public function that succeed there."""
 
-import hmac
 import json
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import urlencode
 
 import psycopg
 import pytest
@@ -17,6 +15,7 @@ from earnest.destinations import seal
 from earnest.keyring import new_key
 from earnest.operators import digest
 from earnest_api.operation import Operation
+from fake_telegram import signed
 from staff import enrolled
 
 NOW = "2026-03-04T12:00:00Z"
@@ -221,10 +220,7 @@ def request_for(route, call):
 
 
 def init_data(token, user=_SENDER, date=1772625600):
-    fields = {"auth_date": date, "user": json.dumps(user)}
-    lines = "\n".join(f"{name}={field}" for name, field in fields.items())
-    key = hmac.digest(b"WebAppData", token.encode(), "sha256")
-    return urlencode(fields | {"hash": hmac.digest(key, lines.encode(), "sha256").hex()})
+    return signed(token, auth_date=date, user=json.dumps(user))
 
 
 def as_form(call):

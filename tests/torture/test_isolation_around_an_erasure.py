@@ -9,7 +9,7 @@ import pytest
 from api import value
 from earnest.pool import Database
 from foreground import eventually
-from races import attempt, begin, finish, remove_guard, wait_until_blocked
+from races import attempt, begin, finish, remove_guard, wait_until_blocked, with_and_without_guard
 
 BATCH = """
     select grant_rewards(jsonb_agg(jsonb_build_object('user', u, 'currency', 'PTS', 'amount', 1, 'idempotency_key', u)))
@@ -23,7 +23,7 @@ def connect(connect):
     return partial(connect, options="-c search_path=earnest -c deadlock_timeout=50ms")
 
 
-@pytest.mark.parametrize("guarded", [True, False], ids=["guarded", "unguarded"])
+@with_and_without_guard
 @pytest.mark.parametrize("function", GUARDS)
 def test_a_call_that_waited_for_an_erasure_does_not_deadlock_with_a_later_one(db, connect, function, guarded):
     db.execute("""
@@ -83,7 +83,7 @@ def test_a_batch_does_not_take_a_user_out_of_order_who_was_created_during_its_wa
     assert batch.result().error == "unknown_user"
 
 
-@pytest.mark.parametrize("guarded", [True, False], ids=["guarded", "unguarded"])
+@with_and_without_guard
 def test_an_undo_locks_in_order_a_user_who_came_back_during_its_wait(db, connect, guarded):
     db.execute("select create_currency('PTS', 0), upsert_user('ann')")
     reward = value(db, "select id from grant_reward('ann', 'PTS', 9, 'start')")

@@ -10,12 +10,12 @@ from traffic import MIX, Outside, SqlDoor, Traffic, open_programme
 
 from api import member_url, value
 from foreground import eventually
-from races import ISOLATION_LEVELS, READ_COMMITTED
+from races import READ_COMMITTED, every_isolation
 
 pytestmark = pytest.mark.once
 
 
-@pytest.mark.parametrize("isolation", ISOLATION_LEVELS)
+@every_isolation
 def test_the_mix_never_deadlocks(server, db, database_url, monkeypatch, isolation, seed, scale, report):
     # Sooner than the lock timeout of a worker's effects, which would end a deadlock without its being counted.
     db.execute(f"alter database {db.info.dbname} set deadlock_timeout = '100ms'")

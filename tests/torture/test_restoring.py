@@ -17,6 +17,7 @@ from earnest.keyring import new_key
 from fake_crypto_pay import CryptoPay
 from fake_receiver import Receiver
 from foreground import eventually
+from installation import problems, stop_clock
 from servers import OWNER, Server, scratch_directory
 from staff import enrolled
 
@@ -74,7 +75,7 @@ def leave_work_of_every_kind(db, now):
     """)
     first = [db.execute(call).fetchone()[0] for call in REPLAYS]
     db.execute("call earnest.work()")
-    aged.stop_clock(db, now + timedelta(hours=14))
+    stop_clock(db, now + timedelta(hours=14))
     use_up_transaction_ids(db, 20_000)
     db.execute("select earnest.grant_reward('bob', 'GEM', 7, 'last')")
     for step in ("balance-snapshots", "leaderboards"):
@@ -124,7 +125,7 @@ def test_work_of_every_kind_goes_on_in_a_new_cluster_whose_transaction_ids_are(
 
             assert [transfer["amount"] for transfer in crypto_pay.transfers.values()] == ["1"]
             assert value(new, "select bool_and(ok) from earnest.status where section in ('functions', 'set aside')")
-            assert aged.problems(new) == []
+            assert problems(new) == []
             assert (xid := value(new, XID)) < min(notes) or ids == "ahead", f"{xid} has passed the notes by itself"
     report(f"restore from {db.info.server_version // 10000} to {NEWEST}: {sum(map(len, before.values())):,} rows equal")
 

@@ -21,6 +21,7 @@ from earnest.keyring import new_key
 from earnest.sources import DIRECTORY, Sources
 from fake_receiver import Receiver
 from foreground import eventually
+from installation import problems, stop_clock
 from releases import LATEST, OLDEST, RELEASES, Release
 from servers import OWNER
 
@@ -102,11 +103,11 @@ def test_every_figure_of_an_old_database_survives_killed_and_racing_installers(d
     db.execute("drop event trigger stall")
     race_two_installers(db)
 
-    aged.stop_clock(db, now)
+    stop_clock(db, now)
     after = aged.figures(db, queries)
     assert {name: rows for name, rows in after.items() if rows != before[name]} == {}
     db.execute("call earnest.work()")
-    assert aged.problems(db) == []
+    assert problems(db) == []
     report(f"upgrade from {old.commit}: {sum(map(len, before.values())):,} rows of {len(before)} readings are equal")
 
 
@@ -176,7 +177,7 @@ class Load:
         eventually(lambda: not value(self.db, "select due from earnest.queues where queue = 'arrivals'"))
         held = "select u.user_ref, earnest.balance(u.user_ref, 'PTS') from earnest.users u"
         assert dict(self.db.execute(held)) == owed
-        assert aged.problems(self.db) == []
+        assert problems(self.db) == []
 
         for path, body, key, _, answer in self.answers[:30]:
             if path.endswith(("grants", "spends", "transfers")):
