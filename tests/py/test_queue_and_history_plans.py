@@ -19,8 +19,8 @@ SET_UP = """
 CROWD = f"""
     select count(*) from grant_rewards((
         select jsonb_agg(jsonb_build_object(
-            'user', 'ann', 'currency', 'PTS', 'amount', 1, 'idempotency_key', n::text, 'reason', 'common',
-            'reference', n::text
+            'user', 'ann', 'currency', 'PTS', 'amount', 1, 'idempotency_key', n::text,
+            'reason', 'common ' || n % 3, 'reference', 'campaign ' || n % 3
         ))
         from generate_series(1, {ROWS}) n
     ));
@@ -90,6 +90,7 @@ CALLS = {
     "find_transactions(reference => 'one')": "idx_ledger_transactions_reference",
     "find_transactions(currency => 'PTS', page_size => 5)": "idx_ledger_transactions_currency_posted",
     "grant_reward('ann', 'PTS', 5, 'first', reason => 'rare', reference => 'one')": "idx_ledger_entries_transaction",
+    "discard_messages('line')": "idx_outbox_messages_queue",
     "pending_transactions('ann')": "idx_pending_postings_account",
     "list_samples('ann', 'steps', page_size => 5)": "idx_samples_user_kind_day",
     "list_referrals('ann', page_size => 5)": "idx_referrals_referrer",
@@ -99,6 +100,10 @@ CALLS = {
     "list_audit_log(subject => 'photo')": "idx_audit_log_subject",
     "list_audit_log(user_ref => 'bob')": "idx_audit_log_user",
     "list_audit_log(actor => '7')": "idx_audit_log_actor",
+    "audit_log where user_ref = 'bob'": "uq_users_ref",
+    "corrections where user_ref = 'ann'": "idx_wallet_corrections_user",
+    "outbox where user_ref = 'ann'": "idx_outbox_messages_user",
+    "referrals where referee = 'bob'": "uq_referrals_referee",
     "leaderboard('top')": "leaderboard_entries_pkey",
 }
 

@@ -1,9 +1,7 @@
 create or replace view earnest.audit_log as
-select
-    a.id, a.created_at, a.actor, a.action, a.subject,
-    (select u.user_ref from earnest_private.users u where u.id = a.user_id) as user_ref,
-    a.before, a.after, a.login
-from earnest_private.audit_log a;
+select a.id, a.created_at, a.actor, a.action, a.subject, u.user_ref, a.before, a.after, a.login
+from earnest_private.audit_log a
+left join earnest_private.users u on u.id = a.user_id;
 
 comment on view earnest.audit_log is
     'Who changed which setting or decided which case, with the values that differ. The actor is a database role, then '

@@ -1,10 +1,11 @@
 create or replace view earnest.corrections as
 select
     c.public_id as id,
-    (select u.user_ref from earnest_private.users u where u.id = c.user_id) as user_ref,
+    u.user_ref,
     c.status::text, c.version, c.currency, c.amount, c.clawback, c.reason, c.requested_by, c.requested_at,
     c.reviewed_by, c.reviewed_at, c.review_note, c.transaction_public_id as transaction_id
-from earnest_private.wallet_corrections c;
+from earnest_private.wallet_corrections c
+left join earnest_private.users u on u.id = c.user_id;
 
 comment on view earnest.corrections is
     'Every correction of a balance: "pending", "approved" or "rejected". An amount below zero takes money away.';

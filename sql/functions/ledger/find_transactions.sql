@@ -17,19 +17,21 @@ declare
     v_limit bigint := checked_page_size(page_size);
     v_ids bigint[];
 begin
-    -- A query for each index, since a cached plan cannot choose between them.
+    -- A query for each index, since a cached plan cannot choose between them. Given "=" and a few common labels, it
+    -- would walk the primary key instead, and read the whole ledger for a rare one.
     if v_reference is not null then
         v_ids := array(
             select t.id from ledger_transactions t
-            where t.reference = v_reference and t.id < v_before_id
+            where t.reference >= v_reference and (t.reference, t.id) < (v_reference, v_before_id)
                 and (v_reason is null or t.reason = v_reason) and (t.currency_id = v_currency_id) is not false
-            order by t.id desc limit v_limit
+            order by t.reference desc, t.id desc limit v_limit
         );
     elsif v_reason is not null then
         v_ids := array(
             select t.id from ledger_transactions t
-            where t.reason = v_reason and t.id < v_before_id and (t.currency_id = v_currency_id) is not false
-            order by t.id desc limit v_limit
+            where t.reason >= v_reason and (t.reason, t.id) < (v_reason, v_before_id)
+                and (t.currency_id = v_currency_id) is not false
+            order by t.reason desc, t.id desc limit v_limit
         );
     elsif v_currency_id is not null then
         if v_after.id is not null and v_after.posted_at is null then

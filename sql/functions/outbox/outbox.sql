@@ -7,7 +7,7 @@ select
             where b.id = m.subject_id and starts_with(m.lane, 'telegram:broadcast:')),
         m.lane
     ) as lane,
-    (select u.user_ref from earnest_private.users u where u.id = m.user_id) as user_ref,
+    u.user_ref,
     case when m.attempt_token is null then m.status::text else 'sending' end as status,
     m.attempts,
     coalesce(m.drop_reason, (
@@ -17,7 +17,8 @@ select
     m.created_at,
     case when m.status = 'pending' then m.available_at end as next_try_at,
     m.finished_at
-from earnest_private.outbox_messages m;
+from earnest_private.outbox_messages m
+left join earnest_private.users u on u.id = m.user_id;
 
 comment on view earnest.outbox is
     'Every effect of the last 30 days. The status is pending, sending, delivered, dropped (no longer wanted), dead '

@@ -1,8 +1,8 @@
 create or replace view earnest.referrals as
 select
     r.public_id as id,
-    (select u.user_ref from earnest_private.users u where u.id = r.referrer_id) as referrer,
-    (select u.user_ref from earnest_private.users u where u.id = r.referee_id) as referee,
+    referrer.user_ref as referrer,
+    referee.user_ref as referee,
     r.status::text,
     (select h.reason from earnest_private.referral_status_history h where h.referral_id = r.id and h.status = r.status)
         as reason,
@@ -10,7 +10,9 @@ select
     (select a.created_at from earnest_private.referral_activations a where a.referral_id = r.id) as qualified_at,
     -- A status is reached once, and in this order.
     case r.status when 'pending' then 1 when 'held' then 2 when 'active' then 3 else 4 end as version
-from earnest_private.referrals r;
+from earnest_private.referrals r
+left join earnest_private.users referrer on referrer.id = r.referrer_id
+left join earnest_private.users referee on referee.id = r.referee_id;
 
 comment on view earnest.referrals is
     'Every referral: "pending" until it meets its condition at qualified_at, then "active" or "held" for review, or '

@@ -1,7 +1,7 @@
 create or replace view earnest.withdrawals as
 select
     w.public_id as id,
-    (select u.user_ref from earnest_private.users u where u.id = w.user_id) as user_ref,
+    u.user_ref,
     w.status::text, w.version, w.currency, w.amount, w.fee, w.asset, w.rate, w.payout_amount, w.provider,
     w.destination, w.fingerprint, w.reviewer, w.reason,
     case when w.status in ('approved', 'paying') and (p.status = 'sent') is not true
@@ -10,7 +10,8 @@ select
     p.status::text as payout_status, p.batch, p.reference,
     w.requested_at, w.decided_at, p.sent_at, w.finished_at, w.hold_id, w.payout_id, w.fee_id, w.refund_id
 from earnest_private.withdrawal_requests w
-left join earnest_private.payout_transactions p on p.withdrawal_id = w.id;
+left join earnest_private.payout_transactions p on p.withdrawal_id = w.id
+left join earnest_private.users u on u.id = w.user_id;
 
 comment on view earnest.withdrawals is
     'Every withdrawal. Its money is held while it is "pending", "approved" or "paying". It ends "paid", or refunded as '
