@@ -181,7 +181,8 @@ def _copied(table: str, column: str, type: str, copies: int) -> str:
             f"case when o.{owner} between 1 and {len(HEAVY_USERS)} then {running.format(n=copies)} else o.{column} end"
         )
     if type == "uuid":
-        return f"case k when 0 then o.{column} else md5(uuid_send(o.{column}) || int4send(k))::uuid end"
+        # In the copy 0 too: some are hashes of a user's id, which another user now has.
+        return f"md5(uuid_send(o.{column}) || int4send(k))::uuid"
     if column in ("user_ref", "display_name", "code"):
         return f"case k when 0 then o.{column} else o.{column} || '-' || k end"
     if column == "telegram_id":

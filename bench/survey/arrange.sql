@@ -207,6 +207,15 @@ create function telegram_update(who text, n bigint) returns jsonb language sql a
     from reachable(who) id;
 $$;
 
+create function departure(who text, n bigint) returns jsonb language sql as $$
+    select jsonb_build_object('update_id', n, 'chat_member', jsonb_build_object(
+        'from', u, 'chat', jsonb_build_object('id', -1, 'username', 'channel'),
+        'date', extract(epoch from now())::bigint,
+        'new_chat_member', jsonb_build_object('user', u, 'status', 'left')
+    ))
+    from jsonb_build_object('id', reachable(who)) u;
+$$;
+
 create function due_line(key text) returns void language sql as $$
     select offer_line_writer();
     select record_arrivals(jsonb_build_array(sample(newcomer(key), key)));
@@ -223,6 +232,13 @@ create function due_reminder(key text) returns boolean language sql as $$
     insert into reminder_deliveries (user_id, scheduled_for, reminder_id, local_date)
     select id_of(newcomer(key)), now(), id, current_date from reminders where name = 'evening'
     returning true;
+$$;
+
+-- The first ids of a copied history are far apart.
+create function send_halfway(key text) returns void language sql as $$
+    update broadcasts
+    set state = 'sending', send_at = now(), last_user_id = u.id, listed_user_id = u.id / 2, queued_user_id = u.id / 2
+    from (select max(id) as id from users) u where name = key;
 $$;
 
 create function drop_broadcast(key text) returns void language sql as $$

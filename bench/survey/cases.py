@@ -42,11 +42,15 @@ def _items(argument: str, fields: str, before: str = "") -> str:
     )
 
 
+def _board(columns: str, reads: str) -> Case:
+    return Case(f"select :key as board, 'weekly' as period, {columns}", "select archive_leaderboard(:key)", reads=reads)
+
+
 _STOP_BROADCAST = "select drop_broadcast(:key)"
 _DRAFT = "select create_broadcast(:key, 'Hello')"
 _SCHEDULED = f"{_DRAFT}; select start_broadcast(:key, now() + '1 day')"
 _NO_MESSAGES = "select clear_outbox()"
-_IDLE_BOARD = "select create_leaderboard(:key, 'samples', period => 'daily', arrival_kind => 'none')"
+_IDLE_BOARD = "select create_leaderboard(:key, 'streak', period => 'daily', task => 'daily')"
 _NEW_WEBHOOK = "select create_webhook(:key, :fake, '\\x00', '{payouts.capped}')"
 _REPORT = "json_build_object('id', id, 'status', 'paid', 'event_id', :key)"
 _ADMIN = "signed_in_admin() as bearer"
@@ -57,16 +61,19 @@ _LEDGER: _Cases = {
     "balance: in the past": "select now() - interval '30 days' as as_of",
     "statement": "",
     "statement: by reason": "select 'shop' as reason",
+    "statement: by a rare reason": "select 'rare' as reason",
     "statement: by reference": "select 'launch' as reference",
     "find_transactions: by reason": "select 'shop' as reason",
     "find_transactions: by reference": "select 'launch' as reference",
+    "find_transactions: by a rare reason": "select 'rare' as reason",
+    "find_transactions: by a rare reference": "select 'rare' as reference",
     "find_transactions: by currency": "select 'PTS' as currency",
     "grant_reward": "",
     "grant_reward: pending, with a memo": Case(
         "select true as pending, 'Thanks' as memo, :key as reference",
         "select void_pending(id) from find_transactions(reference => :key)",
     ),
-    "spend transfer quote_withdrawal": "select fund(:user)",
+    "spend transfer quote_withdrawal": "select fund(:user), 10 as amount",
     "record_opening_balance": "select newcomer(:key) as user_ref",
     "grant_rewards": _items("grants", "'user', who, 'currency', 'PTS', 'amount', 1, 'idempotency_key', key"),
     "get_transaction refund reverse_transaction": "select id from grant_reward(:user, 'PTS', 5, :key || '.')",
@@ -81,6 +88,7 @@ _LEDGER: _Cases = {
 _USERS: _Cases = {
     "upsert_user: new": "select :key as user_ref, 'Europe/Paris' as timezone",
     "upsert_user: known": "select :n + 1e12::bigint as telegram_id",
+    "upsert_user: returning": "select who as user_ref, erase_user(who) from bystander(:key) who",
     "erase_user": "select bystander(:key) as user_ref",
     "move_telegram_id": (
         "select newcomer(:key); select newcomer(:key || '.') as user_ref, telegram_id from get_user(:key)"
@@ -92,6 +100,8 @@ _USERS: _Cases = {
     "find_users: by the start of a name": "select 'player' as query",
     "list_audit_log": "",
     "list_audit_log: of a user": "select :user as user_ref",
+    "list_audit_log: of a subject": "select 'photo' as subject",
+    "list_audit_log: of an actor": "select concat_ws(':', session_user, 'clerk') as actor",
     "import_users": _items("users", "'user', key, 'timezone', 'UTC'"),
     "import_balances": _items("balances", "'user', newcomer(key), 'currency', 'PTS', 'amount', 1"),
     "import_completions": _items(
@@ -107,9 +117,13 @@ _USERS: _Cases = {
 _EARNING: _Cases = {
     "record_arrivals: one": "select json_build_array(sample(:user, :key)) as samples",
     "record_arrivals: batch": _items("samples", "'user', who, 'kind', 'steps', 'occurred_at', now(), 'ref', key"),
+    "record_arrivals: by a local time": (
+        "select json_build_array(json_build_object('user', :user, 'kind', 'other', 'occurred_at',"
+        " current_date - 1 + :n % 86400 * interval '1 second')) as samples"
+    ),
     "retract_sample": "select :key as ref from record_arrivals(jsonb_build_array(sample(:user, :key)))",
     "set_sample_kind": "select 'other' as kind, (array['max', 'sum'])[:n % 2 + 1] as combine_sources",
-    "preview_task_cost": Case(reads="samples"),
+    "preview_task_cost": Case(reads="users"),
     "create_task": Case("select :key as task", "select drop_task(:key)"),
     "archive_task": Case("select task from create_task(:key, 'PTS', 1)", "select drop_task(:key)"),
     "update_task": "select 'Ad ' || :n as description",
@@ -135,11 +149,10 @@ _EARNING: _Cases = {
     "attach_referral": "select newcomer(:key) as user_ref, referral_code(:user) as code",
     "get_referral activate_referral": "select referee(:user, :key) as user_ref",
     "approve_referral reject_referral": "select held_referral(:user, :key) as id",
-    "create_leaderboard": Case(
-        "select :key as board, 'PTS' as currency, 'weekly' as period",
-        "select archive_leaderboard(:key)",
-        reads="ledger_entries",
-    ),
+    "create_leaderboard: earned": _board("'PTS' as currency", reads="ledger_entries"),
+    "create_leaderboard: samples": _board("'samples' as metric, 'steps' as arrival_kind", reads="users"),
+    "create_leaderboard: referrals": _board("'referrals' as metric", reads="referrals"),
+    "create_leaderboard: streak": _board("'streak' as metric", reads="task_completions"),
     "refresh_leaderboard": Case(reads="ledger_entries"),
     "update_leaderboard": Case(f"{_IDLE_BOARD}; select :key board, true hidden", "select archive_leaderboard(:key)"),
     "archive_leaderboard": f"{_IDLE_BOARD}; select :key as board",
@@ -247,7 +260,8 @@ VIEWS = by_name(
         "tasks": "select 'ad' as task",
         "template_versions": "select 'start' as template",
         "transactions: by id": "select id from grant_reward(:user, 'PTS', 1, :key)",
-        "transactions: by user": "select :user as to_user",
+        "transactions: by user": Case("select 'user-1' as to_user", reads="ledger_transactions"),
+        "transactions: by reference": "select 'launch' as reference",
         "referrals": "select :user as referrer",
         "referral_history referral_rewards": "select id as referral_id from activate_referral(referee(:user, :key))",
         "payout_batches": "select 1 as batch",
@@ -274,6 +288,7 @@ STEPS = by_name(
         "pending-postings": f"select count(due_posting(who, key)) {_BATCH}",
         "memberships": f"select count(joined_channel(key)) {_BATCH} where i <= 10",
         "referrals": f"select count(claim_task(referee(who, key, true), 'ad', key)) {_BATCH} where i <= 10",
+        "referral-counts": f"select count(referee(who, key)) {_BATCH}",
         "task-attempts": f"select count(overdue_attempt(key)) {_BATCH}",
         "balance-snapshots": f"{_GRANTS}; {_SNAPSHOTS}; select :batch as rows",
         "analytics": f"{_GRANTS}; {_SNAPSHOTS}; {_SNAPSHOTS}; select :batch as rows",
@@ -285,8 +300,9 @@ STEPS = by_name(
             " where i <= 25",
             _NO_MESSAGES,
         ),
+        "telegram-updates: a departure": "select record_telegram_update(departure(:user, :n), 1)",
         "reminders": Case(f"select count(due_reminder(key)) {_BATCH}", _NO_MESSAGES),
-        "broadcasts": Case(f"{_DRAFT}; select start_broadcast(:key)::text", _STOP_BROADCAST),
+        "broadcasts": Case(f"{_DRAFT}; select send_halfway(:key)", _STOP_BROADCAST),
         "activity-rollup": Case("select", reads="users"),
         "activity-recount": Case("select", reads="task_attempts"),
         "reminder-enrolment": Case("select 1 as rows", "update reminders set enrolled_user_id = null"),

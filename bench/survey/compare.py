@@ -9,7 +9,6 @@ from bench.stage import Result
 from bench.survey.installation import Installation
 from bench.survey.work import Timing, Work, middle, take_turns
 
-_TURNS_OF_A_COMMAND = 2
 _MORE_SERIES = 5
 _SECONDS_FOR_MORE = 2
 
@@ -38,7 +37,6 @@ class Comparison:
 def compare(work: Work, sites: Sequence[Installation], turns: int, target: float) -> Comparison:
     """Of hundreds of medians some miss by chance, so while the first side misses, more turns are added to them."""
     timings: list[list[Timing]] = [[] for _ in sites]
-    turns = min(turns, _TURNS_OF_A_COMMAND) if work.kind == "command" else turns
     began = time.monotonic()
     for _ in range(1 + _MORE_SERIES):
         for all_, more in zip(timings, take_turns([partial(work.once, site) for site in sites], turns), strict=True):

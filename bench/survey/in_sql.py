@@ -34,6 +34,10 @@ def cases_of(entry: Entry) -> dict[str, Case]:
         known = cases.DEFAULTS.keys() | _MADE_IN_PYTHON.keys()
         needs_none = all(argument.default or argument.name in known for argument in entry.arguments)
         found = cases.FUNCTIONS.get(entry.name, {"": Case()} if needs_none else {})
+    return _suffixed(found)
+
+
+def _suffixed(found: dict[str, Case]) -> dict[str, Case]:
     return {f" ({variant})" if variant else "": case for variant, case in found.items()}
 
 
@@ -51,10 +55,10 @@ def calls(entry: Entry) -> Iterator[Work]:
 
 
 def steps(name: str, is_job: bool) -> Iterator[Work]:
-    for case in cases.STEPS.get(name, {}).values():
+    for variant, case in _suffixed(cases.STEPS.get(name, {})).items():
         ready = f"delete from job_runs where job = '{name}'" if is_job else f"call drain('{name}')"
         arranged = Case(f"{ready}; {case.arrange}", case.tidy, case.reads)
-        yield Work("step", name, arranged, partial(_step, name), writes=True)
+        yield Work("step", name + variant, arranged, partial(_step, name), writes=True)
 
 
 def _call(entry: Entry, site: Installation, values: Values) -> Timing:

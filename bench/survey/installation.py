@@ -34,7 +34,7 @@ class Installation:
     conn: Connection
     """Only what is timed runs on it."""
     stack: ExitStack
-    batch: int = 50
+    batch: int = 20
     sizes: dict[str, int] = field(default_factory=dict)
 
     def run(self, statements: str, names: Mapping[str, object] = {}) -> Any:

@@ -15,7 +15,9 @@ from earnest.errors import EarnestError
 
 T = TypeVar("T")
 
-_SECONDS_OF_A_SERIES = 1
+_LEAST_TURNS = 3
+_SECONDS_OF_A_SERIES = 0.3
+_SECONDS_OF_A_SIDE = 0.5
 _numbers = itertools.count(1)
 
 
@@ -78,13 +80,16 @@ def rows_done(rows: Sequence[Mapping[str, Any]], values: Values, writes: bool) -
 
 
 def take_turns(sides: Sequence[Callable[[int], Timing]], turns: int) -> list[list[Timing]]:
-    """Each side's timings. A first call is not counted, and a side stops early once its calls have taken a second."""
+    """Each side's timings. A first call is not counted unless it is the only one. Slow work gets fewer turns."""
     found: list[list[Timing]] = [[] for _ in sides]
+    began = time.monotonic()
     for turn in range(turns + 1):
+        if turn > _LEAST_TURNS and time.monotonic() - began > _SECONDS_OF_A_SERIES:
+            break
         n = next_number()
         # Whoever goes first finds the processor's caches cold.
         for side in [*range(turn % len(sides), len(sides)), *range(turn % len(sides))]:
-            if sum(timing.seconds for timing in found[side]) < _SECONDS_OF_A_SERIES:
+            if sum(timing.seconds for timing in found[side]) < _SECONDS_OF_A_SIDE:
                 found[side].append(sides[side](n))
     return [timings[1:] or timings for timings in found]
 
