@@ -24,9 +24,8 @@ SOURCE = {
 BOUNDARIES = {}
 BROKEN = {
     "one_routine_writes_entries": "write_pending_entries and post_plain_grants insert entries beside post",
-    "a_public_functions_file_is_named_for_it": "some files hold several public functions",
 }
-"""The source does not keep these, and each run says so."""
+"""What the source does not keep. Each run says so."""
 
 LEDGER_TABLES = {
     *("currencies", "wallet_accounts", "wallet_balance_snapshots", "pending_postings"),
