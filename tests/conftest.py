@@ -9,7 +9,7 @@ import psycopg
 import pytest
 from psycopg.conninfo import make_conninfo
 
-from earnest import postgresql
+from earnest import installer, postgresql
 from earnest.cluster import Cluster
 from extensions import pgtap_script
 from foreground import CHECKOUT
@@ -60,8 +60,6 @@ def private(monkeypatch):
 
 
 def installed_database(server):
-    from earnest import installer
-
     name = server.create_database()
     installer.install(server.url(name, OWNER))
     for fixtures in sorted((CHECKOUT / "tests/sql").rglob("fixtures.sql"), key=lambda path: (len(path.parts), path)):

@@ -4,6 +4,7 @@ import itertools
 import os
 import shutil
 import signal
+import subprocess
 import tempfile
 import time
 from contextlib import contextmanager, suppress
@@ -11,7 +12,7 @@ from pathlib import Path
 
 import psycopg
 
-from earnest import postgresql
+from earnest import installer, postgresql
 from earnest.cluster import SETTINGS, Cluster
 
 MAJOR = int(os.environ.get("EARNEST_TEST_POSTGRES") or 0) or next(
@@ -50,6 +51,15 @@ class Server(Cluster):
             while conn.execute(ending, [name]).rowcount:
                 time.sleep(0.002)
             conn.execute(f"drop database {name} with (force)")
+
+    def restore(self, source_url):
+        """Into a new database, from a dump without owners or grants. Migrates it, and returns its owner's URL."""
+        url = self.url(self.create_database(), OWNER)
+        dump = subprocess.check_output([self.bin / "pg_dump", "--format=custom", source_url])
+        options = ["--no-owner", "--no-acl", "--exit-on-error", "--dbname", url]
+        subprocess.run([self.bin / "pg_restore", *options], input=dump, check=True)
+        installer.install(url)
+        return url
 
     def kill(self):
         """`kill -9` of every process of the server. `start()` recovers."""

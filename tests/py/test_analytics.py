@@ -2,14 +2,12 @@
 
 import csv
 import io
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import psycopg
 import pytest
 
 from api import member_url, refusal, serving, value
-from earnest import installer
 from foreground import eventually
 from installation import problems
 from races import (
@@ -22,7 +20,6 @@ from races import (
     wait_until_blocked,
     with_and_without_guard,
 )
-from servers import OWNER
 
 FOLD = "select earnest.run_step('analytics')"
 TO_TOKYO = "select earnest.configure(reporting_zone => 'Asia/Tokyo')"
@@ -164,12 +161,7 @@ def test_the_rollups_go_on_after_a_restore_into_a_new_cluster(db, server, databa
     grant(db, "bob", 7)
     db.execute("do $$ begin for n in 1..3000 loop perform pg_current_xact_id(); commit; end loop; end $$")
     db.execute("select earnest.run_step('balance-snapshots'), tests.set_clock('2026-06-02T12:00Z')")
-    dump = subprocess.run([server.bin / "pg_dump", "--format=custom", database_url], capture_output=True, check=True)
-
-    url = own_server.url(own_server.create_database(), OWNER)
-    restore = [own_server.bin / "pg_restore", "--no-owner", "--no-acl", "--exit-on-error", "--dbname", url]
-    subprocess.run(restore, input=dump.stdout, check=True)
-    installer.install(url)
+    url = own_server.restore(database_url)
     with psycopg.connect(url, autocommit=True) as new:
         assert issued(new) == {1: 5}
         grant(new, "ann", 100)

@@ -1,16 +1,13 @@
 """What the ledger promises across commits, connections and clusters."""
 
-import subprocess
 import time
 
 import psycopg
 import pytest
 
 from api import value
-from earnest import installer
 from installation import problems
 from races import attempt, begin, every_isolation
-from servers import OWNER
 
 
 @pytest.fixture
@@ -145,13 +142,7 @@ def test_a_dump_restored_into_a_new_cluster_goes_on_posting(db, server, database
     # The step's note must hold a transaction id that the new cluster is far from reaching.
     db.execute("do $$ begin for n in 1..5000 loop perform pg_current_xact_id(); commit; end loop; end $$")
     db.execute("select run_step('balance-snapshots')")
-    dump = subprocess.run([server.bin / "pg_dump", "--format=custom", database_url], capture_output=True, check=True)
-
-    url = own_server.url(own_server.create_database(), OWNER)
-    restore = [own_server.bin / "pg_restore", "--no-owner", "--no-acl", "--exit-on-error", "--dbname", url]
-    subprocess.run(restore, input=dump.stdout, check=True)
-    installer.install(url)
-
+    url = own_server.restore(database_url)
     with psycopg.connect(url, autocommit=True, options="-c search_path=earnest") as new:
         assert value(new, "select noted_xid > pg_current_xact_id() from earnest_private.ledger_watermark")
         assert accounts(new) == accounts(db)
