@@ -62,6 +62,11 @@ create function due_posting(who text, key text) returns boolean language sql as 
     select true;
 $$;
 
+-- Or a transaction that is open in any other database of the server would leave the rollups nothing to do.
+create function note_watermark() returns void language sql as $$
+    update ledger_watermark set noted_entry_id = pg_sequence_last_value('ledger_entry_ids'), noted_xid = '3';
+$$;
+
 create function drop_currency(doomed text) returns void language sql set session_replication_role = replica as $$
     delete from wallet_accounts where id < 0 and currency = doomed;
     delete from currencies where code = doomed;

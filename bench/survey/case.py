@@ -8,8 +8,8 @@ from dataclasses import dataclass
 class Case:
     """Its SQL is not timed, and sees the schemas earnest_private, earnest and survey, in that order.
 
-    There, :user and :other are drawn users, :n is a number and :key a name that no other call has, :batch is the size
-    of a batch, and :fake is the URL of a service on loopback.
+    There, :user and :other are users drawn for the :turn, :n is a number and :key a name that no other call has, :batch
+    is the size of a batch, and :fake is the URL of a service on loopback.
     """
 
     arrange: str = ""

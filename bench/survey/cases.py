@@ -38,7 +38,7 @@ def _items(argument: str, fields: str, before: str = "") -> str:
     """A batch of items, each with a `key` of its own and a drawn `who`."""
     return (
         f"{before}; select json_agg(json_build_object({fields})) as {argument}"
-        " from generate_series(1, :batch) i, concat(:key, '-', i) key, drawn_user(:n * 50 + i) who"
+        " from generate_series(1, :batch) i, concat(:key, '-', i) key, drawn_user(:turn * 50 + i) who"
     )
 
 
@@ -278,9 +278,8 @@ VIEWS = by_name(
 )
 """The row that a case selects is the key. A view with a user_ref and no case is read by that."""
 
-_BATCH = "from generate_series(1, :batch) i, concat(:key, '-', i) key, drawn_user(:n * 50 + i) who"
-_GRANTS = f"select grant_reward(who, 'PTS', 1, key) {_BATCH}"
-_SNAPSHOTS = "select run_step('balance-snapshots')"
+_BATCH = "from generate_series(1, :batch) i, concat(:key, '-', i) key, drawn_user(:turn * 50 + i) who"
+_GRANTS = f"select grant_reward(who, 'PTS', 1, key) {_BATCH}; select note_watermark()"
 
 STEPS = by_name(
     {
@@ -290,8 +289,8 @@ STEPS = by_name(
         "referrals": f"select count(claim_task(referee(who, key, true), 'ad', key)) {_BATCH} where i <= 10",
         "referral-counts": f"select count(referee(who, key)) {_BATCH}",
         "task-attempts": f"select count(overdue_attempt(key)) {_BATCH}",
-        "balance-snapshots": f"{_GRANTS}; {_SNAPSHOTS}; select :batch as rows",
-        "analytics": f"{_GRANTS}; {_SNAPSHOTS}; {_SNAPSHOTS}; select :batch as rows",
+        "balance-snapshots": f"{_GRANTS}; select :batch as rows",
+        "analytics": f"{_GRANTS}; select run_step('balance-snapshots'); select :batch as rows",
         "leaderboards": Case("select make_board_due()", reads="ledger_entries"),
         "reconciliation": Case("select make_reconciliation_due()", reads="ledger_entries"),
         "erasures": "select unswept_erasure(:key)",

@@ -121,7 +121,7 @@ _CASES = {
     "reconcile": _case(reads="ledger_entries"),
     "import": _case(
         "- --format jsonl",
-        "select string_agg(sample(drawn_user(:n + i), :key || '-' || i)::text, chr(10)) as input"
+        "select string_agg(sample(drawn_user(:turn + i), :key || '-' || i)::text, chr(10)) as input"
         " from generate_series(1, 100) i",
     ),
     "keys create": _case("{key}", _KEY),

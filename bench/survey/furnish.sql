@@ -86,6 +86,6 @@ select create_leaderboard('earners', currency => 'PTS', period => 'weekly')
 where not exists (select from leaderboards where name = 'earners');
 select update_leaderboard('earners', refresh_every => '1 day');
 select make_board_due();
-select clear_outbox();
-call work();
+select clear_outbox(), note_watermark();
+delete from job_runs where job = 'activity-rollup';
 call work();

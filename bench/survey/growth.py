@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from bench.stage import Stage
-from bench.survey.installation import Installation, opened
-from bench.survey.work import Work, next_number
+from bench.survey.installation import Installation, next_number, opened
+from bench.survey.work import Work
 from earnest import installer
 from earnest.database import connect
 
@@ -16,9 +16,11 @@ _TABLES = """
 
 
 @contextmanager
-def new_installation(stage: Stage) -> Iterator[Installation]:
+def new_installation(stage: Stage, salted_as: str | None = None) -> Iterator[Installation]:
     with stage.database() as url:
         installer.install(url)
+        if salted_as:
+            _copy(["earnest_private.salt"], salted_as, url)
         with opened(url) as site:
             site.furnish()
             yield site
@@ -27,7 +29,8 @@ def new_installation(stage: Stage) -> Iterator[Installation]:
 @contextmanager
 def outgrown(stage: Stage, works: Sequence[Work], model: str, analyzed: bool) -> Iterator[Installation]:
     """Its connection has done all the work on tiny tables, which now hold the rows of the database `model`."""
-    with new_installation(stage) as site:
+    # Plans hold the salt as a constant, so it must not change with the rows.
+    with new_installation(stage, salted_as=model) as site:
         with connect(site.url, "bench") as conn:
             [(tables,)] = conn.execute(_TABLES)
             # New statistics, like any change to a table's definition, would make every connection plan again.
@@ -42,6 +45,9 @@ def outgrown(stage: Stage, works: Sequence[Work], model: str, analyzed: bool) ->
                 work.once(site, next_number())
         site.batch = batch
         _copy(tables, model, site.url)
+        with connect(model, "bench") as source:
+            for sequence in source.execute("select schemaname || '.' || sequencename, last_value from pg_sequences"):
+                site.arranger.execute("select setval(%s, %s)", sequence)
         site.sizes.clear()
         yield site
 
@@ -57,5 +63,3 @@ def _copy(tables: list[str], source_url: str, url: str) -> None:
             ):
                 for block in reader:
                     writer.write(block)
-        for sequence in source.execute("select schemaname || '.' || sequencename, last_value from pg_sequences"):
-            conn.execute("select setval(%s, %s)", sequence)

@@ -1,5 +1,6 @@
 """One installation under survey: its connections, its API, and the untimed work around each call."""
 
+import itertools
 import json
 import re
 from collections.abc import Iterator, Mapping
@@ -25,6 +26,12 @@ from earnest.keyring import KeyRing
 HEAVIEST = HEAVY_USERS[0]
 
 Values = dict[str, Any]
+
+_numbers = itertools.count(1)
+
+
+def next_number() -> int:
+    return next(_numbers)
 
 
 @dataclass
@@ -56,13 +63,15 @@ class Installation:
             values |= self.run(f"select to_json(c) from (select {lacking}) c", names)
         return values
 
-    def draw(self, n: int, heaviest: bool) -> dict[str, object]:
-        """What a case's placeholders stand for in the n-th call."""
+    def draw(self, turn: int, heaviest: bool) -> dict[str, object]:
+        """What a case's placeholders stand for. In one turn, every side has a user of like history."""
+        n = next_number()
         self._offer_destination(f"account {n}")
-        user = HEAVIEST if heaviest else self.run("select drawn_user(:n)", {"n": n})
-        other = self.run("select drawn_user(:n * 7 + 1)", {"n": n})
+        user = HEAVIEST if heaviest else self.run("select drawn_user(:turn)", {"turn": turn})
+        other = self.run("select drawn_user(:turn * 7 + 1)", {"turn": turn})
         other = other if other != user else "user-2" if user == "user-1" else "user-1"
-        return {"n": n, "key": f"k{n}", "user": user, "other": other, "batch": self.batch, "fake": outside.url()}
+        fixed = {"batch": self.batch, "fake": outside.url()}
+        return {"n": n, "key": f"k{n}", "turn": turn, "user": user, "other": other} | fixed
 
     def _offer_destination(self, text: str) -> None:
         self.arranger.execute("select set_config('survey.destination', %s, false)", [json.dumps(seal(text))])

@@ -1,6 +1,5 @@
 """A piece of work, and how it is timed on several sides."""
 
-import itertools
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -10,7 +9,7 @@ from typing import Any, Literal, NamedTuple, TypeVar
 import psycopg
 
 from bench.survey.case import Case
-from bench.survey.installation import HEAVIEST, Installation, Values
+from bench.survey.installation import HEAVIEST, Installation, Values, next_number
 from earnest.errors import EarnestError
 
 T = TypeVar("T")
@@ -18,7 +17,6 @@ T = TypeVar("T")
 _LEAST_TURNS = 3
 _SECONDS_OF_A_SERIES = 0.3
 _SECONDS_OF_A_SIDE = 0.5
-_numbers = itertools.count(1)
 
 
 class Timing(NamedTuple):
@@ -31,7 +29,7 @@ class Work:
     kind: Literal["function", "view", "step", "route", "command"]
     name: str
     case: Case
-    call: Callable[[Installation, Values], Timing]
+    call: Callable[[Installation, Values, next_number], Timing]
     writes: bool
     defaults: Mapping[str, str] = field(default_factory=dict)
     heaviest: bool = False
@@ -45,8 +43,8 @@ class Work:
         used = (value for name, value in self.defaults.items() if f"as {name}" not in self.case.arrange)
         return ":user" in " ".join([self.case.arrange, *used])
 
-    def once(self, site: Installation, n: int) -> Timing:
-        names = site.draw(n, self.heaviest)
+    def once(self, site: Installation, turn: int) -> Timing:
+        names = site.draw(turn, self.heaviest)
         try:
             timing = self.call(site, site.arrange(self.case, self.defaults, names))
             # A drawn user may well have nothing to list. The heaviest has one of everything.
@@ -63,10 +61,6 @@ def timed(call: Callable[[], T]) -> tuple[float, T]:
     began = time.perf_counter()
     answer = call()
     return time.perf_counter() - began, answer
-
-
-def next_number() -> int:
-    return next(_numbers)
 
 
 def rows_done(rows: Sequence[Mapping[str, Any]], values: Values, writes: bool) -> int:

@@ -8,8 +8,7 @@ import pytest
 
 from bench.survey import indexes, inventory, outside
 from bench.survey.case import Case
-from bench.survey.installation import opened
-from bench.survey.work import next_number
+from bench.survey.installation import next_number, opened
 from earnest import cli
 from earnest.errors import EarnestError
 from earnest_api import app
