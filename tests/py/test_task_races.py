@@ -8,8 +8,6 @@ import pytest
 
 from installation import problem_names, problems
 from races import (
-    READ_COMMITTED,
-    REPEATABLE_READ,
     attempt,
     begin,
     every_isolation,
@@ -423,52 +421,6 @@ def test_a_claim_keeps_to_a_limit_that_is_being_lowered(connect, db, isolation, 
     assert (late.waited, late.error) == (True, refusal_at(isolation, error))
 
 
-PAUSE = "select earnest.pause_task('visit')"
-FIRST_BUDGET = "select budget_left from earnest.update_task('visit', budget => 30)"
-
-
-@pytest.mark.parametrize("limit", ["budget => 30", "max_completions => 10"])
-def test_a_first_limit_needs_a_pause_that_others_can_see_and_a_snapshot_that_sees_them(connect, db, limit):
-    edit = f"select earnest.update_task('visit', {limit})"
-    assert attempt(db, edit).error == "task_is_live"
-    assert attempt(db, f"{PAUSE}; {edit}").error == "task_is_live"
-    db.execute(PAUSE)
-    assert finish(begin(connect(), REPEATABLE_READ), edit).error == "task_is_live"
-    assert attempt(db, edit).error is None
-
-
-@with_and_without_guard
-@pytest.mark.parametrize("isolation", [READ_COMMITTED, REPEATABLE_READ])
-def test_a_first_budget_counts_a_claim_from_before_the_pause(connect, db, isolation, guarded):
-    if not guarded:
-        remove_guard(db, "earnest.update_task", "perform require_claims_ended(v_old);", "null;")
-    claimer, editor = begin(connect(), isolation), connect()
-    # Above READ COMMITTED, an old snapshot is enough to claim later.
-    early, late = (
-        (claim("ada", "visit"), "select") if isolation == READ_COMMITTED else ("select", claim("ada", "visit"))
-    )
-    claimer.execute(early)
-    db.execute(PAUSE)
-    asleep = f"select from pg_stat_activity where pid = {editor.info.backend_pid} and wait_event = 'PgSleep'"
-    with ThreadPoolExecutor(1) as thread:
-        edit = thread.submit(attempt, editor, FIRST_BUDGET)
-        while not (edit.done() or db.execute(asleep).rowcount):
-            pass
-        assert finish(claimer, late).error is None
-    assert (paid(db, "visit"), edit.result().rows) == (3, [(27 if guarded else 30,)])
-
-
-@pytest.mark.waits
-def test_a_first_budget_is_refused_while_a_claim_stays_open_but_not_for_a_later_reader(connect, db):
-    claimer = begin(connect())
-    claimer.execute(claim("ada", "visit"))
-    db.execute(PAUSE)
-    assert attempt(db, FIRST_BUDGET).error == "task_is_live"
-    finish(claimer, "select")
-    begin(connect(), REPEATABLE_READ)
-    assert attempt(db, FIRST_BUDGET).rows == [(27,)]
-
-
 @every_isolation
 def test_edits_bonuses_and_changing_amounts_neither_deadlock_nor_overspend(connect, db, isolation):
     db.execute("""
@@ -520,9 +472,8 @@ def test_max_completions_pays_exactly_that_many_racing_users(connect, db, isolat
 
 
 def test_the_worker_leaves_a_busy_budget_for_later(connect, db):
-    db.execute("select earnest.pause_task('walk')")
     db.execute("""
-        select earnest.update_task('walk', budget => 20), earnest.resume_task('walk');
+        select earnest.update_task('walk', budget => 20);
         select tests.report(tests.sample('bob', '2026-06-10T08:00Z', 100));
     """)
     db.execute(walk(100))

@@ -151,6 +151,13 @@ declare
     v_posting earnest.posting;
 begin
     if p_amount > 0 and p_user.suspended_at is null and p_user.erased_at is null then
+        if share_limits(0) then
+            perform from referral_policy p where p.only_row for key share;
+        end if;
+        p_policy.budget_id := coalesce(
+            (select p.budget_id from referral_policy p where p.only_row and p.currency = p_policy.currency),
+            p_policy.budget_id
+        );
         v_posting := pay_reward(
             v_kind, p_cause_id || ' ' || p_level, p_user, p_policy.currency, p_amount, null, p_policy.pending_for,
             p_policy.budget_id

@@ -21,6 +21,7 @@ as $$
 declare
     v_old referral_policy;
     v_new referral_policy;
+    v_paid numeric;
 begin
     select * into v_old from referral_policy p where p.only_row for update;
     v_new := edited(
@@ -44,13 +45,14 @@ begin
         v_new.min_earned := min_earned;
     end if;
     v_new := checked_referral_policy(v_new);
-    v_new.budget_id := resize_pool(
-        'budget', case when v_new.currency = v_old.currency then v_old.budget_id end, v_old.budget, v_new.budget, 1, (
-            select coalesce(sum(w.amount), 0) from referral_rewards w
-            where w.currency = v_new.currency and w.transaction_public_id is not null and v_new.budget is not null
-                and (v_old.budget is null or v_new.currency <> v_old.currency)
-        )
-    );
+    v_new.budget_id := case when v_new.currency = v_old.currency then v_old.budget_id end;
+    if v_new.budget is not null and v_new.budget_id is null then
+        -- A policy that has never had a currency has paid nothing.
+        perform await_payments(0) where v_old.currency is not null;
+        select coalesce(sum(w.amount), 0) into v_paid from referral_rewards w
+        where w.currency = v_new.currency and w.transaction_public_id is not null;
+    end if;
+    v_new.budget_id := resize_pool('budget', v_new.budget_id, v_old.budget, v_new.budget, 1, v_paid);
 
     update referral_policy p
     set (

@@ -55,7 +55,8 @@ begin
             perform note_missed(v_due.task, (v_due.holder).id, v_standing.period, case v_standing.state
                 when 'open' then 'suspended' when 'completed' then 'max_per_user' else v_standing.state
             end);
-        elsif try_holding_pool((v_due.task).budget_id) and try_holding_pool((v_due.task).stock_id) then
+        elsif try_sharing_limits((v_due.task).id)
+            and try_holding_pool((v_due.task).budget_id) and try_holding_pool((v_due.task).stock_id) then
             perform complete_total(v_due.task, lock_user((v_due.holder).user_ref), v_standing, v_now);
         else
             -- Waiting for the budget would hold up every user of the batch.

@@ -12,11 +12,18 @@ returns earnest.claim
 language plpgsql
 as $$
 declare
-    v_completion task_completions := next_completion(p_task, p_user, p_standing);
-    v_is_milestone boolean := p_task.streak_bonuses is not null and v_completion.turn = 1
-        and has_bonus(p_task, v_completion.streak);
+    v_completion task_completions;
+    v_is_milestone boolean;
     v_posting earnest.posting;
 begin
+    if share_limits(p_task.id) then
+        perform from tasks t where t.id = p_task.id for key share;
+    end if;
+    select t.budget_id, t.stock_id into p_task.budget_id, p_task.stock_id from tasks t where t.id = p_task.id;
+    v_completion := next_completion(p_task, p_user, p_standing);
+    v_is_milestone := p_task.streak_bonuses is not null and v_completion.turn = 1
+        and has_bonus(p_task, v_completion.streak);
+
     -- A bonus is a second draw on the budget. A late day may earn one too, but on arrivals, whose pools have one shard.
     if v_is_milestone then
         perform hold_pool(p_task.budget_id);

@@ -168,8 +168,9 @@ create or replace function earnest_private.refuse_shortage(p_task earnest_privat
 returns text
 language sql
 as $$
-    select case shortage(p_task)
-        when 'sold_out' then fail('task_sold_out', p_task.name, p_task.max_completions::text)
-        else fail('budget_exhausted', p_task.name)
-    end;
+    select case shortage(t)
+        when 'sold_out' then fail('task_sold_out', t.name, t.max_completions::text)
+        else fail('budget_exhausted', t.name)
+    end
+    from tasks t where t.id = p_task.id;
 $$;

@@ -42,7 +42,8 @@ declare
 begin
     if (v_old.budget is null and v_new.budget is not null)
         or (v_old.max_completions is null and v_new.max_completions is not null) then
-        perform require_claims_ended(v_old);
+        perform await_payments(v_old.id);
+        perform from tasks t where t.id = v_old.id for update;
     end if;
     if requires is not null then
         v_new.required_ids := checked_requirements(v_old.id, requires);
@@ -65,42 +66,4 @@ $$;
 
 comment on function earnest.update_task is
     'Changes the terms that the call gives, and removes those that clear names. What was paid stays as it is, and '
-    'counts against a new budget or max_completions, which only a paused task can be given.';
-
--- A claim of a task with no limit locks nothing that an edit could wait for. So the task must be paused for all to
--- see, and every transaction must have ended that may have read it before: one that has written, or has an older
--- snapshot. The caller holds the task.
-create or replace function earnest_private.require_claims_ended(p_task earnest_private.tasks)
-returns void
-language plpgsql
-as $$
-declare
-    v_pause_age integer := (select age(t.xmin) from tasks t where t.id = p_task.id);
-    v_open text[];
-begin
-    if p_task.paused_at is null then
-        perform fail('task_is_live', p_task.name, 'it is not paused');
-    elsif v_pause_age <= 0 then
-        perform fail('task_is_live', p_task.name, 'it was paused or edited after this transaction began');
-    elsif has_fixed_snapshot() then
-        perform fail('task_is_live', p_task.name, 'this transaction''s snapshot may miss its last claims');
-    end if;
-
-    perform pg_stat_clear_snapshot();
-    v_open := array(
-        select l.virtualxid from pg_stat_activity a
-        join pg_locks l on l.pid = a.pid and l.virtualxid = l.virtualtransaction
-        -- Autovacuum has no user.
-        where a.datname = current_database() and a.pid <> pg_backend_pid() and a.usesysid is not null
-            and (a.backend_xid is not null or age(a.backend_xmin) >= v_pause_age)
-    );
-    for v_try in 1..100 loop
-        if not exists (select from pg_locks l where l.virtualxid = any (v_open))
-            and not exists (select from pg_prepared_xacts x where x.database = current_database()) then
-            return;
-        end if;
-        perform pg_sleep(0.02);
-    end loop;
-    perform fail('task_is_live', p_task.name, 'a transaction that may hold a claim is still open');
-end;
-$$;
+    'counts against a new budget or max_completions.';

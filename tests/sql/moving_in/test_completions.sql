@@ -43,7 +43,6 @@ from tasks where task = 'rare';
 select is(added, 2, 'history over that cap is still kept')
 from import_completions('[{"user": "bob", "task": "rare"}, {"user": "cy", "task": "rare"}]');
 select is(tests.claim('dee', 'rare'), 'task_sold_out', 'and has used it up');
-select tests.allow_first_limits();
 select is(completions_left, 9, 'a cap that is set later counts them too')
 from update_task('join', max_completions => 10);
 

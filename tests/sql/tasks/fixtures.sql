@@ -42,14 +42,3 @@ begin
     end;
 end;
 $$;
-
--- A file is one transaction, which can commit no pause, and whose claims no other can race.
-create function tests.allow_first_limits()
-returns void
-language plpgsql
-as $$
-begin
-    create or replace function earnest_private.require_claims_ended(p_task earnest_private.tasks) returns void
-    language sql as '';
-end;
-$$;

@@ -15,7 +15,6 @@ select results_eq($$ select amount, replayed from claim_task('ada', 'visit', 'k'
     'and what was paid');
 select is(tests.claim('ada', 'visit', '2026-06-10T14:00Z'), 'already_claimed', 'it reopens no window');
 
-select tests.allow_first_limits();
 select throws_like($$ select update_task('visit', budget => 6.99) $$, 'invalid_argument: % at least the 7.00 already %',
     'a first budget must cover what the task and its bonuses have paid');
 select results_eq($$ select budget_left, completions_left from update_task('visit', budget => 10, max_completions => 5)

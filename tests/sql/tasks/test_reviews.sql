@@ -53,7 +53,7 @@ select is(tests.prove('bob', 'post', 'sharper'), 'verifying', 'but the user may 
 
 select suspend_user('cy');
 select throws_like($$ select approve_proof(pg_temp.waiting('cy')) $$, 'user_suspended: %', 'suspension stops approval');
-select unsuspend_user('cy'), tests.allow_first_limits(), update_task('post', budget => 5);
+select unsuspend_user('cy'), update_task('post', budget => 5);
 select throws_like($$ select approve_proof(pg_temp.waiting('cy')) $$, 'budget_exhausted: %', 'as does a spent budget');
 select update_task('post', amount => 7, budget => 50, ends_on => '2026-06-11'), pause_task('post');
 select throws_like($$ select approve_proof(pg_temp.waiting('cy')) $$, 'task_closed: % paused', 'and a pause');
