@@ -10,11 +10,35 @@ from uuid import uuid4
 from psycopg.conninfo import conninfo_to_dict
 
 from bench.stage import USERS, Result, Run, Stage, execute
-from earnest.database import connect, settle_in
+from earnest.database import connect, settle_in, transact
 from earnest.errors import EarnestError
 
 _MESSAGES = 20_000
 _EVENT = json.dumps({"id": str(uuid4()), "kind": "grant", "to_user": "user-1", "currency": "PTS", "amount": "1.25"})
+
+_OURS = (
+    b"select * from earnest.claim_webhooks(1, $1, $2)",
+    b"select earnest.settle_webhooks(1, $1, $2::bigint[], $3::integer[])",
+)
+# The same rows, with no function and no rule: no retry, no lapsed lease, no endpoint that may be disabled.
+_BARE = (
+    b"""update earnest_private.outbox_messages
+    set attempt_token = $1, attempts = attempts + 1, attempted_at = now(), locked_until = now() + '30 s'
+    where id = any (array(
+        select id from earnest_private.outbox_messages where status = 'pending' and lane = 'webhook:1'
+        order by available_at, id limit $2::integer for update skip locked
+    ))
+    returning id, public_id, payload::text""",
+    b"""with settled as (
+        update earnest_private.outbox_messages
+        set status = 'delivered', finished_at = now(), attempt_token = null, locked_until = null
+        where attempt_token = $1 and id = any ($2::bigint[]) returning id, attempted_at, attempts
+    ), recorded as (
+        insert into earnest_private.message_attempts (message_id, started_at, finished_at, number, outcome, status_code)
+        select id, attempted_at, now(), attempts, 'delivered', ($3::integer[])[1] from settled
+    )
+    select count(*) from settled""",
+)
 
 
 def queue_events(url: str, count: int) -> None:
@@ -27,7 +51,7 @@ def queue_events(url: str, count: int) -> None:
     )
 
 
-def _drain(url: str, batch: int = 100) -> tuple[str, Run]:
+def _drain(url: str, batch: int = 100, statements: tuple[bytes, bytes] = _OURS) -> tuple[str, Run]:
     execute(
         url, "select earnest.create_webhook('bench', 'http://127.0.0.1/', '') where not exists (table earnest.webhooks)"
     )
@@ -35,15 +59,14 @@ def _drain(url: str, batch: int = 100) -> tuple[str, Run]:
     def run(_: float) -> float:
         queue_events(url, _MESSAGES)
         with connect(url, "bench") as conn:
+            # Every public function has these settings, and the bare statements need them too.
+            conn.execute("set enable_seqscan = off; set enable_bitmapscan = off")
             settle_in(conn)
             started, settled = time.monotonic(), 0
             while settled < _MESSAGES:
                 token = uuid4()
-                claimed = conn.execute("select * from earnest.claim_webhooks(1, %s, %s)", [token, batch]).fetchall()
-                [(count,)] = conn.execute(
-                    "select earnest.settle_webhooks(1, %s, %s::bigint[], %s::integer[])",
-                    [token, [row[0] for row in claimed], [200] * len(claimed)],
-                )
+                claimed = transact(conn, statements[0], [token, batch])
+                [(count,)] = transact(conn, statements[1], [token, [row[0] for row in claimed], [200] * len(claimed)])
                 if not count:
                     raise EarnestError("The outbox ran dry early.")
                 settled += count
@@ -64,10 +87,13 @@ def against_pgqueuer(stage: Stage) -> Iterator[Result]:
     with stage.earnest() as ours, stage.database() as url:
         worker = {f"pgqueuer, {n:,} a batch": theirs(url, n, bare=False) for n in (100, 300, 1000)}
         queries = {f"its queries alone, {n:,} a batch": theirs(url, n, bare=True) for n in (100, 1000)}
-        rates = stage.race({f"{n:,} a batch": _drain(ours, n) for n in (100, 1000)} | worker | queries)
+        drains = {f"{n:,} a batch": _drain(ours, n) for n in (100, 1000)} | {"floor": _drain(ours, 100, _BARE)}
+        rates = stage.race(drains | worker | queries)
     for size, peer, target in ("100 a batch", worker, 2), ("1,000 a batch", queries, None):
         best = max(peer, key=rates.__getitem__)
         yield Result(f"outbox claim and settle, {size}", rates[size], f"{best}, its best", rates[best], "/s", target)
+    work = "its floor: two bare statements, 100 a batch"
+    yield Result(work, rates["floor"], "pgqueuer, its best", max(rates[name] for name in worker), "/s", None)
 
 
 def backlog(stage: Stage) -> Iterator[Result]:
