@@ -33,3 +33,6 @@ select r.referrer_id, count(*), count(*) filter (where r.status = 'active') from
 
 -- For a page of period_report() per reason.
 create index idx_analytics_movements_reason on analytics_movements (currency, reason);
+
+-- Settling a message gives it a second entry here, which would otherwise split every page.
+alter index outbox_messages_pkey set (fillfactor = 45);

@@ -26,7 +26,7 @@ $$;
 
 -- The caller has locked the rows.
 create or replace function earnest_private.lease(p_ids bigint[], p_token uuid, p_now timestamptz)
-returns setof earnest_private.outbox_messages
+returns table (id bigint, public_id uuid, payload jsonb)
 language plpgsql
 as $$
 begin
@@ -34,7 +34,7 @@ begin
     update outbox_messages m
     set attempt_token = p_token, attempts = m.attempts + 1, attempted_at = p_now, locked_until = lease_end(p_now)
     where m.id = any (p_ids)
-    returning m.*;
+    returning m.id, m.public_id, m.payload;
 end;
 $$;
 
