@@ -26,7 +26,8 @@ cross join lateral (
         coalesce(sum(m.amount) filter (where m.movement = 'withdrawn'), 0) as withdrawn,
         coalesce(sum(m.amount) filter (where m.movement = 'fees'), 0) as fees
     from earnest_private.analytics_movements m
-    where m.date = r.date and m.currency = r.currency
+    -- Without the || '', a plan made on a few rows takes the index of reasons, and reads every day for each.
+    where m.date = r.date and m.currency || '' = r.currency
 ) m;
 
 comment on view earnest.daily_money is

@@ -15,8 +15,8 @@ select
     t.clawback,
     t.reason,
     t.reference,
-    m.memo,
-    m.metadata,
+    (select m.memo from earnest_private.ledger_memos m where m.transaction_id = t.id) as memo,
+    (select m.metadata from earnest_private.ledger_memos m where m.transaction_id = t.id) as metadata,
     t.actor,
     t.created_at,
     t.posted_at,
@@ -29,7 +29,6 @@ left join earnest_private.wallet_accounts fa on fa.id = t.from_account_id
 left join earnest_private.users fu on fu.id = fa.user_id
 left join earnest_private.wallet_accounts ta on ta.id = t.to_account_id
 left join earnest_private.users tu on tu.id = ta.user_id
-left join earnest_private.ledger_memos m on m.transaction_id = t.id
 left join earnest_private.pending_postings p on p.transaction_id = t.id;
 
 create or replace view earnest.transactions as

@@ -36,9 +36,9 @@ select
         from earnest_private.ledger_entries e
         where e.account_id = a.id and e.balance_after is null and e.id > coalesce(s.last_entry_id, 0)
     ), a.decimals) as balance
-from earnest_private.wallet_accounts a
-left join earnest_private.wallet_balance_snapshots s on s.account_id = a.id
-where a.id < 0;
+-- The offset keeps a filter by currency from reading every user's account.
+from (select * from earnest_private.wallet_accounts a where a.id < 0 offset 0) a
+left join earnest_private.wallet_balance_snapshots s on s.account_id = a.id;
 
 comment on view earnest.wallet_account_balances is
     'Every account: users'' (with no user_ref once erased) and each currency''s system accounts. '

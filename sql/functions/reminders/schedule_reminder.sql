@@ -24,7 +24,8 @@ begin
             t.day + ((t.day + p_reminder.at_time) at time zone z.zone < p_after)::integer, latest.local_date + 1
         )
     ) n (day)
-    where u.id = any (p_user_ids) and u.telegram_id is not null and latest.status is distinct from 'waiting'
+    -- Given "is not null", a plan made on a few users would read every Telegram id.
+    where u.id = any (p_user_ids) and num_nulls(u.telegram_id) = 0 and latest.status is distinct from 'waiting'
         and p_reminder.stopped_at is null
     on conflict do nothing;
 end;

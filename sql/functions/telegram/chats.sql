@@ -49,11 +49,13 @@ $$;
 
 -- Who may be sent what they did not ask for.
 create or replace view earnest_private.listeners as
-select u.id as user_id, p.language
+select u.id as user_id, (select p.language from earnest_private.profiles p where p.user_id = u.id)
 from earnest_private.users u
-left join earnest_private.profiles p on p.user_id = u.id
-left join earnest_private.telegram_chats c on c.user_id = u.id
-where u.telegram_id is not null and u.suspended_at is null and c.unreachable_reason is null and p.muted is not true;
+-- A plan that expects few rows would read all of a joined table for each user. Given "is not null", it would look for
+-- one user among all Telegram ids.
+where num_nulls(u.telegram_id) = 0 and u.suspended_at is null
+    and (select c.unreachable_reason from earnest_private.telegram_chats c where c.user_id = u.id) is null
+    and (select p.muted from earnest_private.profiles p where p.user_id = u.id) is not true;
 
 -- News that Earnest volunteers goes only to those who have started the bot.
 create or replace function earnest_private.notify(p_user_id bigint, p_key text, p_payload jsonb, p_lasts interval)

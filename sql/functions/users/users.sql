@@ -13,7 +13,8 @@ select
     p.quiet_until,
     c.unreachable_reason
 from earnest_private.users u
-left join earnest_private.profiles p on p.user_id = u.id
+-- The offset keeps a plan that was made with no profiles from reading them all.
+left join lateral (select * from earnest_private.profiles p where p.user_id = u.id offset 0) p on true
 left join earnest_private.telegram_chats c on c.user_id = u.id
 where u.user_ref is not null;
 

@@ -10,7 +10,8 @@ select
     p.status::text as payout_status, p.batch, p.reference,
     w.requested_at, w.decided_at, p.sent_at, w.finished_at, w.hold_id, w.payout_id, w.fee_id, w.refund_id
 from earnest_private.withdrawal_requests w
-left join earnest_private.payout_transactions p on p.withdrawal_id = w.id
+-- The offset keeps a plan that was made with no payouts from reading them all.
+left join lateral (select * from earnest_private.payout_transactions p where p.withdrawal_id = w.id offset 0) p on true
 left join earnest_private.users u on u.id = w.user_id;
 
 comment on view earnest.withdrawals is
