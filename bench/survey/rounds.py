@@ -1,8 +1,10 @@
 """`./run bench survey`."""
 
+import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 import click
@@ -14,12 +16,18 @@ from bench.survey import growth, indexes, inventory, outside, report, routes
 from bench.survey.compare import compare, worst
 from bench.survey.floors import Floors
 from bench.survey.installation import Installation, opened
-from bench.survey.work import Work
+from bench.survey.work import Work, middle, take_turns
 
 _FEW = 100_000
 _TURNS_PER_ROUND = 2
 _AS_HISTORY_GROWS = 1.5
 _ON_OUTGROWN_PLANS = 1.2
+_REPEATS = {
+    "route POST /v1/rollups/rerun": "rerun_rollups()",
+    **dict.fromkeys(("function run_reconciliation", "step reconciliation", "command reconcile"), "reconcile()"),
+    **dict.fromkeys(("route GET /v1/reconciliation", "route POST /v1/reconciliation"), "reconcile()"),
+}
+"""On the long history, each would take up to a minute to repeat the work of a function that is timed there."""
 
 
 def survey(stage: Stage) -> Iterator[Result]:
@@ -53,6 +61,15 @@ def by_size(stage: Stage, works: Sequence[Work], long: str, short: str, new: Ins
         many, few = (f"{site.size('ledger_entries'):,}" for site in (large, small))
         floors = Floors(large, turns)
         for work in tqdm(works, "by size", disable=None, leave=False):
+            if other := _REPEATS.get(str(work)):
+                [timings] = take_turns([partial(work.once, small)], turns)
+                took = f"{middle(timings).seconds * 1e3:,.0f} ms"
+                tqdm.write(f"  Timed only at {few} entries, since it is all {other}: {work}, {took}", sys.stderr)
+                continue
+            if str(work) == "command demo":
+                took = f"{work.once(new, 0).seconds:.1f} s"
+                tqdm.write(f"  Timed once, since it makes an installation of its own: {work}, {took}", sys.stderr)
+                continue
             found.append(compare(work, [large, small, new], turns, _AS_HISTORY_GROWS))
             timing = found[-1].sides[0]
             floor, seconds = floors.of(work, timing.rows)

@@ -29,7 +29,7 @@ class Work:
     kind: Literal["function", "view", "step", "route", "command"]
     name: str
     case: Case
-    call: Callable[[Installation, Values, next_number], Timing]
+    call: Callable[[Installation, Values], Timing]
     writes: bool
     defaults: Mapping[str, str] = field(default_factory=dict)
     heaviest: bool = False
