@@ -15,7 +15,7 @@ begin
     perform earnest.reject_referral(r.public_id, 'the referee had been referred before')
     from (
         select r.public_id, r.referee_id = any (p_ours) as is_ours,
-            first_value(r.referee_id = any (p_ours)) over (order by r.id) as first_is_ours
+            first_value(r.referee_id = any (p_ours)) over (order by r.id + 0) as first_is_ours
         from referrals r where r.referee_id = any (p_theirs || p_ours) and r.status = 'active'
     ) r
     where r.is_ours <> r.first_is_ours;

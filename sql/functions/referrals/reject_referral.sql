@@ -15,9 +15,9 @@ begin
         -- What it paid its own two sides, and the commissions that passed through it to those above.
         perform undo_rewards(array_agg(above.transaction_public_id), 'the referral was rejected')
         from referral_rewards own
-        join referral_rewards above on above.cause_id = own.cause_id
-            and (above.level = own.level or (above.level > own.level and own.level > 0))
-        where own.referral_id = v_referral.id and above.status = 'paid';
+        cross join lateral (select * from referral_rewards w where w.cause_id = own.cause_id offset 0) above
+        where own.referral_id = v_referral.id and above.status = 'paid'
+            and (above.level = own.level or (above.level > own.level and own.level > 0));
     end if;
     return describe_referral(id);
 end;

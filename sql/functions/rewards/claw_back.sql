@@ -47,7 +47,8 @@ begin
     end if;
 
     perform undo_rewards(array_agg(r.transaction_public_id), 'its reward was taken back')
-    from referral_rewards r where r.cause_id = p_public_id and r.status = 'paid';
+    -- The offset keeps a plan made on a few rewards from reading all that were paid, by the index of statuses.
+    from (select * from referral_rewards r where r.cause_id = p_public_id offset 0) r where r.status = 'paid';
     if v_reward.kind = 'task_reward' then
         perform take_back_milestones((find_task(v_reward.reason)).id, v_user_id);
     end if;

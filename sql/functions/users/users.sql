@@ -13,9 +13,9 @@ select
     p.quiet_until,
     c.unreachable_reason
 from earnest_private.users u
--- The offset keeps a plan that was made with no profiles from reading them all.
+-- The offsets keep a plan that was made on a few profiles or chats from reading them all.
 left join lateral (select * from earnest_private.profiles p where p.user_id = u.id offset 0) p on true
-left join earnest_private.telegram_chats c on c.user_id = u.id
+left join lateral (select * from earnest_private.telegram_chats c where c.user_id = u.id offset 0) c on true
 where u.user_ref is not null;
 
 comment on view earnest.users is

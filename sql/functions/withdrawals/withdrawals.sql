@@ -106,7 +106,7 @@ begin
     perform require_batch(p_field, p_batch);
     perform lock_holders(variadic array(
         select w.user_id from jsonb_array_elements(p_batch) i
-        join withdrawal_requests w on w.public_id = as_uuid(i ->> 'id')
+        cross join lateral (select * from withdrawal_requests w where w.public_id = as_uuid(i ->> 'id') offset 0) w
     ));
 end;
 $$;
