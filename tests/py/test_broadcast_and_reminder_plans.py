@@ -21,7 +21,6 @@ CROWD = """
     insert into reminder_deliveries (reminder_id, user_id, local_date, scheduled_for)
     select 1, id, '2026-05-02', '2026-05-02 19:00Z' from users on conflict do nothing;
     insert into broadcast_deliveries (broadcast_id, user_id) select 1, id from users on conflict do nothing;
-    reset session_replication_role;
 """
 SEGMENT = "'Hi', '{en}', null, 1, 'PTS', 0"
 
@@ -39,7 +38,7 @@ def test_feeding_a_broadcast_reads_only_its_batch_on_tables_that_were_never_anal
         assert value(db, READ) - before < 2000
 
 
-def test_no_batch_reads_more_than_a_few_rows_for_each_that_it_handles(db):
+def test_no_batch_reads_more_than_a_few_rows_for_each_that_it_handles(db, connect):
     def within(limit, call):
         with db.transaction():
             before = value(db, READ)
@@ -55,7 +54,8 @@ def test_no_batch_reads_more_than_a_few_rows_for_each_that_it_handles(db):
         analyze;
     """)
     assert len(value(db, "select tests.send_unasked()")) == 4
-    db.execute(CROWD)
+    # A change of session_replication_role makes a connection forget its plans.
+    connect().execute(CROWD)
     with pytest.raises(AssertionError):
         within(100_000, "select count(*) from earnest.users where suspended_at is null")
 

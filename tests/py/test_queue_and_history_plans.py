@@ -17,6 +17,7 @@ SET_UP = """
 """
 # What is done, what is not yet due, and what is another's: all that a call must pass over unread.
 CROWD = f"""
+    set search_path = earnest;
     select count(*) from grant_rewards((
         select jsonb_agg(jsonb_build_object(
             'user', 'ann', 'currency', 'PTS', 'amount', 1, 'idempotency_key', n::text,
@@ -66,8 +67,6 @@ CROWD = f"""
         amount)
     select n + 1, past, id, id, 'paid', 1, 'PTS', 1 from crowd;
     insert into leaderboard_entries select other, 1, '{{1}}', '{{1}}' from crowd;
-    reset session_replication_role;
-    set search_path = earnest;
 """
 A_REFERRAL = "(select id from get_referral('bob'))"
 CALLS = {
@@ -119,11 +118,12 @@ def faults(db):
                 yield f"{call} reads {read} rows"
 
 
-def test_each_queue_and_history_is_read_by_its_index(db):
+def test_each_queue_and_history_is_read_by_its_index(db, connect):
     db.execute(SET_UP)
     # This makes the plans that the connection keeps.
     list(faults(db))
-    db.execute(CROWD)
+    # A change of session_replication_role makes a connection forget its plans.
+    connect().execute(CROWD)
     assert not (found := list(faults(db))), "\n".join(found)
     db.execute("analyze")
     assert not (found := list(faults(db))), "\n".join(found)

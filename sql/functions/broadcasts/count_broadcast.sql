@@ -1,6 +1,5 @@
 create or replace function earnest.count_broadcast(broadcast text, out recipients bigint)
 language plpgsql stable security definer set search_path = earnest_private, pg_temp
-set enable_seqscan = on set enable_hashjoin = on set enable_mergejoin = on
 as $$
 declare
     v_broadcast broadcasts := find_broadcast(broadcast);
