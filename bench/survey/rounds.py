@@ -85,8 +85,9 @@ def by_size(stage: Stage, works: Sequence[Work], long: str, short: str, new: Ins
 def on_outgrown_plans(stage: Stage, works: Sequence[Work], model: str, directory: Path) -> Iterator[Result]:
     """A route's plans are its function's, and a command's connection is always new."""
     works = [work for work in works if work.kind in ("function", "view", "step")]
-    turns, found, rows = stage.rounds * _TURNS_PER_ROUND, [], []
+    turns, rows = stage.rounds * _TURNS_PER_ROUND, []
     for analyzed in (False, True):
+        found = []
         tables = "analyzed when tiny" if analyzed else "never analyzed"
         with (
             growth.outgrown(stage, [work for work in works if not work.heaviest], model, analyzed) as old,
@@ -96,7 +97,7 @@ def on_outgrown_plans(stage: Stage, works: Sequence[Work], model: str, directory
             for work in tqdm(works, tables, disable=None, leave=False):
                 found.append(compare(work, [old, fresh, informed], turns, _ON_OUTGROWN_PLANS))
                 rows.append({"tables": tables} | report.describe(found[-1], ["old", "new", "analyzed"]))
+        what = f"a connection opened on empty tables, {tables}, after they have grown"
+        yield worst(what, found, "a new connection", 1, _ON_OUTGROWN_PLANS)
+        yield worst(what, found, "a connection with good statistics", 2, None)
     report.rank("Slowed most by plans made on tiny tables", rows, "x new", directory / "plans.tsv")
-    what = "a connection opened on empty tables, after they have grown"
-    yield worst(what, found, "a new connection", 1, _ON_OUTGROWN_PLANS)
-    yield worst(what, found, "a connection with good statistics", 2, None)
