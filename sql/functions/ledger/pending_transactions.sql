@@ -9,16 +9,17 @@ as $$
 declare
     v_user users := find_user(user_ref);
     v_after ledger_transactions := transaction_at_cursor(cursor);
-begin
-    return query
-    select * from describe_transactions(array(
+    -- With a subquery as its argument, describe_transactions would not be inlined, but planned at each call.
+    v_ids bigint[] := array(
         select p.transaction_id
         from pending_postings p
         where p.account_id = any (array(select a.id from wallet_accounts a where a.user_id = v_user.id))
             and (p.transaction_id < v_after.id) is not false
         order by p.transaction_id + 0 desc
         limit checked_page_size(page_size)
-    ));
+    );
+begin
+    return query select * from describe_transactions(v_ids);
 end;
 $$;
 
