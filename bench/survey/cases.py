@@ -90,6 +90,7 @@ _USERS: _Cases = {
     "upsert_user: known": "select :n + 1e12::bigint as telegram_id",
     "upsert_user: returning": "select who as user_ref, erase_user(who) from bystander(:key) who",
     "erase_user": "select bystander(:key) as user_ref",
+    "erase_user: who had returned": ("select erase_user(newcomer(:key)); select newcomer(:key) as user_ref"),
     "move_telegram_id": (
         "select newcomer(:key); select newcomer(:key || '.') as user_ref, telegram_id from get_user(:key)"
     ),

@@ -78,6 +78,7 @@ select id, (select id from broadcasts where name = 'sent'), 'delivered' from ten
 insert into reminder_deliveries (user_id, scheduled_for, reminder_id, local_date, status)
 select t.id, now() - interval '1 day', r.id, current_date - 1, 'delivered'
 from tenth t, reminders r where r.name = 'evening';
+insert into follow_ups (queue, user_id, available_at) select 'referrals', id, 'infinity' from tenth limit 200;
 drop table tenth;
 
 -- Nothing that reads everything may fall due in the middle of another's timing.
