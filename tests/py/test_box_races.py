@@ -9,6 +9,7 @@ from installation import problems
 from races import (
     ISOLATION_LEVELS,
     assert_stopped_by,
+    attempt,
     begin,
     every_isolation,
     finish,
@@ -16,6 +17,8 @@ from races import (
     race,
     refusal_at,
     remove_guard,
+    wait_until_blocked,
+    with_and_without_guard,
 )
 
 
@@ -126,6 +129,31 @@ def test_96_racing_users_get_exactly_what_the_box_holds(connect, db, prizes, bud
     with ThreadPoolExecutor(12) as threads:
         assert Counter(prize for prizes in threads.map(client, range(12)) for prize in prizes) == expected
     assert problems(db) == []
+
+
+@with_and_without_guard
+def test_who_waits_for_the_budget_is_released_when_the_prize_has_just_sold_out(connect, db, guarded):
+    if not guarded:
+        nested = "return found; exception when no_data_found then return false;"
+        remove_guard(db, "earnest_private.take_from_shards", "return found;", nested)
+    db.execute(create("few", '[{"amount": 1, "weight": 1e12, "stock": 1}, {"amount": 100, "weight": 1e-9}]', 160))
+    [(budget,)] = db.execute("select budget_id from earnest_private.mystery_boxes where name = 'few'")
+    shards = "update earnest_private.pool_shards set remaining"
+    # The opening passes over the first shard, so its rival holds that one while it waits for the next.
+    db.execute(f"{shards} = case shard when 1 then 0 else 10 end where pool_id = {budget}")
+    winner, opener, rival = begin(connect()), connect(), connect()
+    winner.execute(f"{shards} = 0 where pool_id <> {budget}")
+
+    blocked = f"select where cardinality(pg_blocking_pids({rival.info.backend_pid})) > 0"
+    with ThreadPoolExecutor(2) as threads:
+        opened = threads.submit(attempt, opener, opening("k", "few"))
+        assert wait_until_blocked(opener, winner)
+        held = threads.submit(attempt, rival, f"set search_path = earnest_private; select hold_pool({budget})")
+        while not (held.done() or db.execute(blocked).rowcount):
+            pass
+        finish(winner, "select")
+    assert {opened.result().error, held.result().error} == ({None} if guarded else {None, "DeadlockDetected"})
+    assert not guarded or opened.result().rows[0].amount == 100
 
 
 @pytest.mark.parametrize(("ending", "amount"), [("select", 1), ("rollback; begin", 9)], ids=["commit", "rollback"])

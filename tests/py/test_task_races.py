@@ -166,7 +166,7 @@ def test_the_last_reward_goes_to_a_rival_if_its_claim_is_rolled_back(connect, db
 
 
 def test_without_the_wait_a_budget_would_refuse_while_it_has_room(connect, db):
-    remove_guard(db, "earnest_private.take_from_pool", "or take_from_shards(", "or false and take_from_shards(")
+    remove_guard(db, "earnest_private.take_from_pool", ", 'one, waiting', 'all together'")
     _, late = overlap(connect, claim("ada", "last"), claim("bob", "last"), then="rollback")
 
     assert (late.error, paid(db, "last")) == ("budget_exhausted", 0)

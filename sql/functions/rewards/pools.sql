@@ -92,30 +92,57 @@ begin
 end;
 $$;
 
--- False only when the pool has no room, counting as room what an open transaction may yet give back.
-create or replace function earnest_private.take_from_pool(p_pool_id integer, p_amount numeric)
+-- The amount from the budget and one from the stock, or neither. A null id is no limit.
+create or replace function earnest_private.take_from_pools(p_budget_id integer, p_amount numeric, p_stock_id integer)
+returns boolean
+language sql
+as $$
+    select case
+        when p_budget_id is not null then take_from_pool(p_budget_id, p_amount, p_stock_id)
+        else p_stock_id is null or take_from_pool(p_stock_id, 1)
+    end;
+$$;
+
+-- False only when there is no room, counting as room what an open transaction may yet give back.
+create or replace function earnest_private.take_from_pool(
+    p_pool_id integer,
+    p_amount numeric,
+    p_stock_id integer default null
+)
 returns boolean
 language plpgsql
 as $$
 declare
     v_remaining numeric;
     v_shards bigint;
+    v_way text;
 begin
     select sum(s.remaining), count(*) into v_remaining, v_shards from pool_shards s where s.pool_id = p_pool_id;
-    if v_remaining < p_amount then
+    if v_remaining < p_amount or left_in_pool(p_stock_id) < 1 then
         return false;
-    elsif v_shards = 1 then
+    elsif v_shards = 1 and p_stock_id is null then
         update pool_shards s set remaining = s.remaining - p_amount
         where s.pool_id = p_pool_id and s.remaining >= p_amount;
         return found;
     end if;
-    return take_from_shards(p_pool_id, p_amount, 'any that is free')
-        or take_from_shards(p_pool_id, p_amount, 'one, waiting')
-        or take_from_shards(p_pool_id, p_amount, 'all together');
+
+    -- A shard that turns out too small stays locked, and the last claims would deadlock. So a miss is rolled back.
+    -- Both pools share the subtransaction: who waits for an inner one that commits waits on through the rollback.
+    foreach v_way in array array['any that is free', 'one, waiting', 'all together'] loop
+        begin
+            if take_from_shards(p_pool_id, p_amount, v_way)
+                and (p_stock_id is null or take_from_shards(p_stock_id, 1, v_way)) then
+                return true;
+            end if;
+            raise no_data_found;
+        exception when no_data_found then
+            continue;
+        end;
+    end loop;
+    return false;
 end;
 $$;
 
--- A shard that turns out too small stays locked, and the last claims would deadlock. So a miss is rolled back.
 create or replace function earnest_private.take_from_shards(p_pool_id integer, p_amount numeric, p_way text)
 returns boolean
 language plpgsql
@@ -139,34 +166,6 @@ begin
         v_remaining := hold_pool(p_pool_id);
         perform spread_pool(p_pool_id, v_remaining - p_amount, p_amount) where v_remaining >= p_amount;
     end if;
-    if not found then
-        raise no_data_found;
-    end if;
-    return true;
-exception when no_data_found then
-    return false;
-end;
-$$;
-
--- The amount from the budget and one from the stock, or neither. A null id is no limit.
-create or replace function earnest_private.take_from_pools(p_budget_id integer, p_amount numeric, p_stock_id integer)
-returns boolean
-language plpgsql
-as $$
-begin
-    if p_stock_id is null then
-        return p_budget_id is null or take_from_pool(p_budget_id, p_amount);
-    elsif p_budget_id is null then
-        return take_from_pool(p_stock_id, 1);
-    end if;
-
-    begin
-        if take_from_pool(p_budget_id, p_amount) and take_from_pool(p_stock_id, 1) then
-            return true;
-        end if;
-        raise no_data_found;
-    exception when no_data_found then
-        return false;
-    end;
+    return found;
 end;
 $$;
