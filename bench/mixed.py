@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import mean, median
+from statistics import mean
 
 import click
 
@@ -161,5 +161,5 @@ def mixed(stage: Stage) -> Iterator[Result]:
     corrected = _rate(last) * _control(second) / _control(last)
     yield Result("the same, corrected by the control", corrected, "its second", _rate(second), "/s", 0.9)
     for measure, unit in ("rows", " rows"), ("kilobytes", " kB"):
-        at_the_end, at_first = median(getattr(c, measure) for c in last), max(getattr(c, measure) for c in second)
-        yield Result("its queues at the end", at_the_end, "their peak in its second", at_first, unit, 1, True)
+        at_the_end, at_first = (max(getattr(cycle, measure) for cycle in minute) for minute in (last, second))
+        yield Result("its queues' peak in that minute", at_the_end, "in its second", at_first, unit, 1, True)
