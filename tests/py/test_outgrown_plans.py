@@ -12,6 +12,9 @@ CROWD = f"""
     create temp table crowd as select n + 1000 as other, md5(n::text)::uuid as id from generate_series(1, {ROWS}) n;
     insert into users (id, user_ref, telegram_id, created_at) overriding system value
     select other, 'z' || other, other, clock() from crowd;
+    insert into operators (id, name, role, created_at) overriding system value
+    select -other, other, 'viewer', clock() from crowd;
+    insert into operator_sign_ins select uuid_send(id), -other, 'infinity' from crowd;
     insert into profiles (user_id) select other from crowd;
     insert into telegram_chats (user_id) select other from crowd;
     insert into wallet_accounts (id, kind, user_id, currency_id, currency, decimals)
@@ -30,6 +33,7 @@ MOST_ROWS = {
     "upsert_user('user-1', telegram_id => 2)": 100,
     "claw_back((claim_task('user-1', 'ad', 'again')).id)": 500,
     "reject_referral((get_referral('referee')).id)": 500,
+    "get_sign_in()": 100,
     "count_broadcast('draft')": 5 * ROWS,
 }
 
@@ -46,6 +50,9 @@ def test_no_call_reads_a_whole_table_for_a_few_rows_of_it(db, connect, database_
         site.furnish()
     db.execute("vacuum analyze")
     db.execute("set search_path = earnest")
+    db.execute("""
+        select set_config('earnest.sign_in', encode(token_digest, 'hex'), false) from earnest_private.operator_sign_ins
+    """)
     for call in MOST_ROWS:
         rows_read(db, call)
     # A change of session_replication_role makes a connection forget its plans.

@@ -5,8 +5,11 @@ language plpgsql
 as $$
 begin
     return (
-        select o from operator_sign_ins s join operators o on o.id = s.operator_id
-        where s.token_digest = p_token_digest and s.expires_at > clock() and o.disabled_at is null
+        select o from operators o
+        where o.disabled_at is null and o.id = (
+            select s.operator_id from operator_sign_ins s
+            where s.token_digest = p_token_digest and s.expires_at > clock()
+        )
     );
 end;
 $$;
