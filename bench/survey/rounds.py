@@ -98,6 +98,9 @@ def on_outgrown_plans(stage: Stage, works: Sequence[Work], model: str, directory
                 found.append(compare(work, [old, fresh, informed], turns, _ON_OUTGROWN_PLANS))
                 rows.append({"tables": tables} | report.describe(found[-1], ["old", "new", "analyzed"]))
         what = f"a connection opened on empty tables, {tables}, after they have grown"
-        yield worst(what, found, "a new connection", 1, _ON_OUTGROWN_PLANS)
-        yield worst(what, found, "a connection with good statistics", 2, None)
+        # A view has no planner settings of its own, so a statement that its reader has prepared is another matter.
+        calls, views = ([each for each in found if (each.work.kind == "view") == is_view] for is_view in (False, True))
+        yield worst(what, calls, "a new connection", 1, _ON_OUTGROWN_PLANS)
+        yield worst(what, calls, "a connection with good statistics", 2, None)
+        yield worst(f"{what}: a prepared read of a view", views, "a new connection", 1, _ON_OUTGROWN_PLANS)
     report.rank("Slowed most by plans made on tiny tables", rows, "x new", directory / "plans.tsv")
