@@ -89,9 +89,9 @@ def against_pgqueuer(stage: Stage) -> Iterator[Result]:
         queries = {f"its queries alone, {n:,} a batch": theirs(url, n, bare=True) for n in (100, 1000)}
         drains = {f"{n:,} a batch": _drain(ours, n) for n in (100, 1000)} | {"floor": _drain(ours, 100, _BARE)}
         rates = stage.race(drains | worker | queries)
-    for size, peer, target in ("100 a batch", worker, 2), ("1,000 a batch", queries, None):
+    for size, peer in ("100 a batch", worker), ("1,000 a batch", queries):
         best = max(peer, key=rates.__getitem__)
-        yield Result(f"outbox claim and settle, {size}", rates[size], f"{best}, its best", rates[best], "/s", target)
+        yield Result(f"outbox claim and settle, {size}", rates[size], f"{best}, its best", rates[best], "/s", 2)
     work = "its floor: two bare statements, 100 a batch"
     yield Result(work, rates["floor"], "pgqueuer, its best", max(rates[name] for name in worker), "/s", None)
 

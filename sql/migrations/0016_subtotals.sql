@@ -28,6 +28,8 @@ create table referral_tallies (
 comment on table referral_tallies is
     'Changes that the step has yet to add to referral_counts, so that those who join by one code never take turns.';
 
+-- A referral that the old functions commit after the count would have no tally.
+lock table referrals in share mode;
 insert into referral_counts
 select r.referrer_id, count(*), count(*) filter (where r.status = 'active') from referrals r group by r.referrer_id;
 

@@ -1,6 +1,7 @@
 """A database that an earlier release installed and filled, migrated to this one."""
 
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 from types import SimpleNamespace
 
@@ -110,6 +111,22 @@ def test_a_currency_from_before_can_be_withdrawn(db):
     assert [system[account] for account in ("withdrawing", "paid_out", "fees")] == [0, 19, 1]
     assert value(db, "select earnest.balance('ann', 'USD')") == held - 20
     assert problems(db) == []
+
+
+@pytest.mark.once
+@upgrading_from(LATEST)
+def test_a_referral_that_commits_during_the_upgrade_is_counted(server, release):
+    with server.temporary_database() as name, psycopg.connect(server.url(name, OWNER), autocommit=True) as conn:
+        install(server.url(name, OWNER), release.sources)
+        conn.execute("select earnest.upsert_user('ann'), earnest.upsert_user('bob')")
+        with ThreadPoolExecutor(1) as thread:
+            with conn.transaction():
+                conn.execute("select earnest.attach_referral('bob', earnest.referral_code('ann'))")
+                upgraded = thread.submit(install, server.url(name, OWNER))
+                waiting = "select from pg_locks where not granted and pg_backend_pid() = any (pg_blocking_pids(pid))"
+                eventually(lambda: conn.execute(waiting).rowcount)
+            upgraded.result()
+        assert (value(conn, "select invited from earnest.referral_summary('ann')"), problems(conn)) == (1, [])
 
 
 @pytest.mark.once

@@ -7,8 +7,11 @@ create or replace function earnest.claim_open_task(
 returns earnest.claim
 language plpgsql security definer set search_path = earnest_private, pg_temp
 as $$
+declare
+    v_claim earnest.claim := earnest.claim_task(user_ref, ask_as_user(task), idempotency_key, proof);
 begin
-    return earnest.claim_task(user_ref, ask_as_user(task), idempotency_key, proof);
+    perform end_asking();
+    return v_claim;
 end;
 $$;
 

@@ -2,8 +2,11 @@ create or replace function earnest.start_open_task(user_ref text, task text)
 returns earnest.task_attempts
 language plpgsql security definer set search_path = earnest_private, pg_temp
 as $$
+declare
+    v_attempt earnest.task_attempts := earnest.start_task(user_ref, ask_as_user(task));
 begin
-    return shown_attempt(earnest.start_task(user_ref, ask_as_user(task)));
+    perform end_asking();
+    return shown_attempt(v_attempt);
 end;
 $$;
 

@@ -23,6 +23,14 @@ as $$
     end;
 $$;
 
+-- The back end may call next, in the same transaction.
+create or replace function earnest_private.end_asking()
+returns text
+language sql
+as $$
+    select set_config('earnest.asked_by_user', '', true);
+$$;
+
 create or replace function earnest_private.refuse_locked(p_task earnest_private.tasks, p_user earnest_private.users)
 returns text
 language plpgsql

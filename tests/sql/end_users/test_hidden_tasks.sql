@@ -1,6 +1,6 @@
 begin;
 set local search_path = earnest, tests, public;
-select plan(10);
+select plan(11);
 
 do $$ begin
     perform set_clock('2026-05-01 12:00Z'), create_currency('pts', 0), upsert_user('ann'), upsert_user('bob');
@@ -28,6 +28,10 @@ select isnt((reject_proof(id, 'blurred')).reviewer, null, 'a review has a review
 select results_eq($$ select a.reason, a.reviewer from sent, own_attempt('ann', sent.id) a $$,
     $$ values ('blurred', null) $$, 'whom the user does not see');
 select throws_like($$ select own_attempt('bob', id) from sent $$, 'unknown_attempt: %', 'nobody sees another''s');
+
+do $$ begin perform upsert_user('newcomer'), start_open_task('ann', 'post'); end $$;
+select throws_like($$ select start_task('newcomer', 'post') $$, '%requires%hidden%',
+    'a user''s own call hides nothing from the back end''s next');
 
 select * from finish();
 rollback;
