@@ -1,4 +1,4 @@
--- depends: 0013_leaderboards
+-- depends: 0014_batches
 
 create table task_subtotals (
     user_id bigint not null,

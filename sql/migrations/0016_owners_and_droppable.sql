@@ -1,4 +1,4 @@
--- depends: 0013_leaderboards
+-- depends: 0015_subtotals
 
 alter table idempotency_records add column other_user_id bigint;
 comment on column idempotency_records.other_user_id is 'Of an answer that names two users. Erasing either deletes it.';
