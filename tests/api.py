@@ -50,8 +50,8 @@ class Process(subprocess.Popen):
         self._output.close()
 
 
-def worker(url, *arguments):
-    return Process(member_url(url, "earnest_worker"), "worker", *arguments)
+def worker(url, *arguments, **options):
+    return Process(member_url(url, "earnest_worker"), "worker", *arguments, **options)
 
 
 class Api(httpx.Client):

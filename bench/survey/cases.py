@@ -261,7 +261,7 @@ VIEWS = by_name(
         "tasks": "select 'ad' as task",
         "template_versions": "select 'start' as template",
         "transactions: by id": "select id from grant_reward(:user, 'PTS', 1, :key)",
-        "transactions: by user": Case("select 'user-1' as to_user", reads="ledger_transactions"),
+        "transactions: by user": "select 'user-1' as to_user",
         "transactions: by reference": "select 'launch' as reference",
         "referrals": "select :user as referrer",
         "referral_history referral_rewards": "select id as referral_id from activate_referral(referee(:user, :key))",

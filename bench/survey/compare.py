@@ -1,14 +1,15 @@
 """One piece of work on several sides, and the worst of many such."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
 from bench.stage import Result
-from bench.survey.installation import Installation
+from bench.survey.installation import Installation, next_number
 from bench.survey.work import Timing, Work, middle, take_turns
 
+_NEAR = 0.85
 _MORE_SERIES = 5
 _SECONDS_FOR_MORE = 2
 
@@ -35,16 +36,24 @@ class Comparison:
 
 
 def compare(work: Work, sites: Sequence[Installation], turns: int, target: float) -> Comparison:
-    """Of hundreds of medians some miss by chance, so while the first side misses, more turns are added to them."""
+    """Of hundreds of medians some fall on the wrong side by chance. Those near the target or over it get more turns."""
     timings: list[list[Timing]] = [[] for _ in sites]
+    sides: list[Callable[[int], Timing]] = [partial(work.once, site) for site in sites]
+    if work.writes and len({site.url for site in sites}) < len(sites):
+        # On one database, the second to call for a user would find the day's reward paid.
+        sides = [partial(_for_other_users, side) for side in sides]
     began = time.monotonic()
-    for _ in range(1 + _MORE_SERIES):
-        for all_, more in zip(timings, take_turns([partial(work.once, site) for site in sites], turns), strict=True):
+    for series in range(1 + _MORE_SERIES):
+        for all_, more in zip(timings, take_turns(sides, turns), strict=True):
             all_ += more
         found = Comparison(work, list(map(middle, timings)))
-        if found.ratio() <= target or time.monotonic() - began > _SECONDS_FOR_MORE:
+        if (not series and found.ratio() <= _NEAR * target) or time.monotonic() - began > _SECONDS_FOR_MORE:
             break
     return found
+
+
+def _for_other_users(side: Callable[[int], Timing], _: int) -> Timing:
+    return side(next_number())
 
 
 def worst(what: str, found: Sequence[Comparison], against: str, side: int, target: float | None) -> Result:

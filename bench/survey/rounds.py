@@ -41,7 +41,7 @@ def survey(stage: Stage) -> Iterator[Result]:
         with ExitStack() as long_lived:
             long = _furnished(long_lived, stage, stage.entries)
             before = indexes.scans(long)
-            yield by_size(stage, works, long, short, new, directory)
+            yield from by_size(stage, works, long, short, new, directory)
             unused = indexes.unused(before, indexes.scans(long))
             click.echo(f"Indexes that nothing scanned: {', '.join(unused) or 'none'}\n")
         yield from on_outgrown_plans(stage, works, short, directory)
@@ -55,7 +55,9 @@ def _furnished(stack: ExitStack, stage: Stage, entries: int) -> str:
     return url
 
 
-def by_size(stage: Stage, works: Sequence[Work], long: str, short: str, new: Installation, directory: Path) -> Result:
+def by_size(
+    stage: Stage, works: Sequence[Work], long: str, short: str, new: Installation, directory: Path
+) -> Iterator[Result]:
     turns, found, rows = stage.rounds * _TURNS_PER_ROUND, [], []
     with opened(long) as large, opened(short) as small:
         many, few = (f"{site.size('ledger_entries'):,}" for site in (large, small))
@@ -79,7 +81,9 @@ def by_size(stage: Stage, works: Sequence[Work], long: str, short: str, new: Ins
             )
     report.rank(f"Farthest from the floor, at {many} entries", rows, "x floor", directory / "floors.tsv")
     report.rank(f"Slowed most from {few} entries to {many}", rows, "x short", directory / "sizes.tsv")
-    return worst(f"any read or write at {many} entries", found, f"itself at {few}", 1, _AS_HISTORY_GROWS)
+    bounded, whole = ([each for each in found if bool(each.work.case.reads) == reads] for reads in (False, True))
+    yield worst(f"any read or write at {many} entries", bounded, f"itself at {few}", 1, _AS_HISTORY_GROWS)
+    yield worst("those whose job is to read a whole table", whole, f"itself at {few}", 1, _AS_HISTORY_GROWS)
 
 
 def on_outgrown_plans(stage: Stage, works: Sequence[Work], model: str, directory: Path) -> Iterator[Result]:

@@ -51,7 +51,8 @@ def test_a_build_is_planned_as_one_query_on_its_own_metric(db, arguments, table)
     db.execute(f"select earnest.create_leaderboard('b', {arguments}, period => 'weekly')")
     [plan] = [plan.partition("Insert on")[2] for plan in plans if "CTE ranked" in plan]
     assert "Function Scan" not in plan
-    assert plan.count("Nested Loop") == (table == "samples")
+    # Samples are summed for each user, by the way that their kind combines its sources.
+    assert plan.count("Nested Loop") == (2 if table == "samples" else 0)
     assert "reporting_zone" not in plan
     assert "current_settings" not in plan
     sources = ("ledger_transactions", "samples", "referrals", "task_completions")

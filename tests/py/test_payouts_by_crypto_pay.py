@@ -13,7 +13,6 @@ from uuid import uuid4
 import psycopg
 import pytest
 
-import api
 from api import value, worker
 from carriers import carry
 from earnest import installer
@@ -241,7 +240,7 @@ def test_the_check_reads_every_page_and_each_transfer_once_though_the_pages_shif
 
 @pytest.mark.once
 @pytest.mark.waits
-def test_a_thousand_withdrawals_through_faults_and_killed_workers_match_the_ledger(db, database_url, fake, monkeypatch):
+def test_a_thousand_withdrawals_through_faults_and_killed_workers_match_the_ledger(db, database_url, fake):
     dice = random.Random(5)
     db.execute("select earnest.set_withdrawal_policy('PTS', rate => 0.0137119)")
     amounts = [dice.randint(2, 99_999) for _ in range(1000)]
@@ -259,10 +258,10 @@ def test_a_thousand_withdrawals_through_faults_and_killed_workers_match_the_ledg
     faults = {id: dice.choices(kinds, k=dice.choice([0, 0, 0, 1, 1, 2, 3])) for id in ids}
     fake.next_fault = lambda asked: faults[asked["spend_id"]].pop() if faults[asked["spend_id"]] else None
 
-    monkeypatch.setattr(api, "EARNEST", (sys.executable, "-c", IMPATIENT_EARNEST))
+    impatient = (sys.executable, "-c", IMPATIENT_EARNEST)
     unfinished = "select count(*) from earnest.withdrawals where finished_at is null"
     with ExitStack() as stack:
-        started = [stack.enter_context(worker(database_url)) for _ in range(2)]
+        started = [stack.enter_context(worker(database_url, command=impatient)) for _ in range(2)]
         running, kill_at = list(started), sorted(dice.sample(range(50, 1300), 8))
         deadline = time.monotonic() + 150
         while value(db, unfinished):
@@ -271,7 +270,7 @@ def test_a_thousand_withdrawals_through_faults_and_killed_workers_match_the_ledg
             if kill_at and len(fake.requests) > kill_at[0]:
                 kill_at.pop(0)
                 running.pop(0).kill()
-                started.append(stack.enter_context(worker(database_url)))
+                started.append(stack.enter_context(worker(database_url, command=impatient)))
                 running.append(started[-1])
             fake.land()
             db.execute("select tests.payout_clock_on('10 s')")

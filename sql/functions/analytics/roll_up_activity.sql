@@ -4,6 +4,7 @@ create or replace function earnest_private.roll_up_activity(p_all_days boolean d
 returns integer
 language plpgsql
 set enable_seqscan = on set enable_hashjoin = on set enable_bitmapscan = on set plan_cache_mode = force_custom_plan
+set cpu_tuple_cost = 0.01
 as $$
 declare
     v_zone text;

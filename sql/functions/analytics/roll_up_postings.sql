@@ -117,7 +117,7 @@ $$;
 create or replace function earnest_private.restart_rollups()
 returns void
 language sql
-set enable_seqscan = on
+set enable_seqscan = on set cpu_tuple_cost = 0.01
 as $$
     update analytics_progress p set last_entry_id = 0, recent_attempt_id = 0 where p.only_row;
     delete from analytics_rollup_runs where true;

@@ -8,7 +8,7 @@ begin
     return query
     select v_span.first + n, coalesce(d.active_users, 0), coalesce(d.new_users, 0)
     from generate_series(0, v_span.last - v_span.first) n
-    left join analytics_days d on d.date = v_span.first + n
+    left join lateral (select * from analytics_days d where d.date = v_span.first + n limit 1) d on true
     order by n;
 end;
 $$;

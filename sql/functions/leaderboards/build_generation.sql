@@ -55,7 +55,7 @@ create or replace function earnest_private.build_generation(
 returns earnest_private.leaderboard_snapshots
 language plpgsql
 set enable_seqscan = on set enable_bitmapscan = on set enable_hashjoin = on set enable_mergejoin = on
-set enable_nestloop = off set plan_cache_mode = force_custom_plan set work_mem = '128MB'
+set enable_nestloop = off set plan_cache_mode = force_custom_plan set work_mem = '128MB' set cpu_tuple_cost = 0.01
 as $$
 declare
     v_id bigint := nextval('leaderboard_snapshots_id_seq');

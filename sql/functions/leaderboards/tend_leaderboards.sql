@@ -81,7 +81,7 @@ $$;
 create or replace function earnest_private.last_zone_to_reach(p_day date)
 returns text
 language sql
-set enable_seqscan = on
+set enable_seqscan = on set cpu_tuple_cost = 0.01
 as $$
     select z.name
     from (

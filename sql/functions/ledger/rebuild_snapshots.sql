@@ -1,6 +1,7 @@
 create or replace function earnest.rebuild_snapshots()
 returns void
-language plpgsql security definer set search_path = earnest_private, pg_temp set enable_seqscan = on
+language plpgsql security definer set search_path = earnest_private, pg_temp
+set enable_seqscan = on set cpu_tuple_cost = 0.01
 as $$
 declare
     v_safe_entry_id bigint;
