@@ -15,7 +15,6 @@ BATCH = """
     select grant_rewards(jsonb_agg(jsonb_build_object('user', u, 'currency', 'PTS', 'amount', 1, 'idempotency_key', u)))
     from unnest('{u2, u3, u4}'::text[]) u
 """
-GUARDS = {"lock_in_order": ("raise no_data_found", "null"), "lock_users": ("cardinality(p_user_refs) < 2", "true")}
 
 
 @pytest.fixture
@@ -24,8 +23,8 @@ def connect(connect):
 
 
 @with_and_without_guard
-@pytest.mark.parametrize("function", GUARDS)
-def test_a_call_that_waited_for_an_erasure_does_not_deadlock_with_a_later_one(db, connect, function, guarded):
+@pytest.mark.parametrize("is_batch", [True, False], ids=["batch", "clawback"])
+def test_a_call_that_waited_for_an_erasure_does_not_deadlock_with_a_later_one(db, connect, is_batch, guarded):
     db.execute("""
         select create_currency('PTS', 0), create_task('once', 'PTS', 5, verified_by => 'nothing');
         select tests.refer_in_turn('u4', 'u3', 'u2', 'u1');
@@ -33,9 +32,9 @@ def test_a_call_that_waited_for_an_erasure_does_not_deadlock_with_a_later_one(db
     """)
     [(reward,)] = db.execute("select id from claim_task('u1', 'once', 'key')")
     [(gift,)] = db.execute("select id from transfer('u2', 'u4', 'PTS', 1, 'gift')")
-    call, refusal = (BATCH, "unknown_user") if function == "lock_users" else (f"select claw_back('{reward}')", None)
+    call, refusal = (BATCH, "unknown_user") if is_batch else (f"select claw_back('{reward}')", None)
     if not guarded:
-        remove_guard(db, f"earnest_private.{function}", *GUARDS[function])
+        remove_guard(db, "earnest_private.lock_in_order", "locked.user_ref is null", "locked.id < 0")
 
     erasure, busy, early, late = begin(connect()), begin(connect()), connect(), connect()
     erasure.execute("select erase_user('u2')")

@@ -30,7 +30,8 @@ begin
         where not exists (select from users u where u.user_ref = p_user_ref);
         begin
             perform lock_for_linking(p_user_ref, p_telegram_id);
-            exit when mark_locked(array[p_user_ref]);
+            update users u set locked_by = pg_current_xact_id(), locked_at = now() where u.user_ref = p_user_ref;
+            exit when found;
             -- Erased during the wait. Whoever creates them again needs the lock that this has kept.
             raise no_data_found;
         exception when no_data_found then

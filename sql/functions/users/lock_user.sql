@@ -35,37 +35,13 @@ as $$
     select (p_user.locked_at = now() and p_user.locked_by = pg_current_xact_id()) is true;
 $$;
 
--- Those of the names that are users. Several are taken at once only if none is busy: lock_holders() does the waiting.
+-- Those of the names that are users.
 create or replace function earnest_private.lock_users(p_user_refs text[])
 returns void
 language plpgsql
 as $$
 begin
-    if cardinality(p_user_refs) < 2 then
-        perform mark_locked(p_user_refs);
-        return;
-    end if;
-    begin
-        perform from users u where u.user_ref = any (p_user_refs) for no key update skip locked
-        offset cardinality(p_user_refs) - 1;
-        if not found then
-            raise no_data_found;
-        end if;
-        perform mark_locked(p_user_refs);
-    exception when no_data_found then
-        perform lock_holders(variadic array(select u.id from users u where u.user_ref = any (p_user_refs)));
-    end;
-end;
-$$;
-
--- False if none of the names is a user.
-create or replace function earnest_private.mark_locked(p_user_refs text[])
-returns boolean
-language plpgsql
-as $$
-begin
-    update users u set locked_by = pg_current_xact_id(), locked_at = now() where u.user_ref = any (p_user_refs);
-    return found;
+    perform lock_holders(variadic array(select u.id from users u where u.user_ref = any (p_user_refs)));
 end;
 $$;
 
@@ -96,24 +72,19 @@ create or replace function earnest_private.lock_in_order(p_ids bigint[])
 returns void
 language plpgsql
 as $$
-declare
-    v_next record;
 begin
-    for v_next in
-        select u.id, u.user_ref
-        from (
-            select u.id, u.user_ref from users u
-            where u.id = any (p_ids) and not is_held(u)
-            offset 0
-        ) u
-        order by u.user_ref, u.id
-    loop
-        update users u set locked_by = pg_current_xact_id(), locked_at = now()
-        where u.id = v_next.id and u.user_ref is not distinct from v_next.user_ref;
-        if not found then
-            raise no_data_found;
-        end if;
-    end loop;
+    -- Stops at the first who had a name before the wait, and has none now. Without the ||, a plan may walk all names.
+    perform from (
+        select u.id, u.user_ref from users u where u.id = any (p_ids) and not is_held(u)
+        order by u.user_ref || '', u.id
+        offset 0 for no key update
+    ) locked
+    where locked.user_ref is null and (select b.user_ref from users b where b.id = locked.id) is not null
+    limit 1;
+    if found then
+        raise no_data_found;
+    end if;
+    update users u set locked_by = pg_current_xact_id(), locked_at = now() where u.id = any (p_ids) and not is_held(u);
 end;
 $$;
 
