@@ -4,7 +4,7 @@ create or replace function earnest.reconcile()
 returns table (problem text, subject text, detail text)
 language sql stable security definer set search_path = earnest_private, pg_temp
 set enable_seqscan = on set enable_bitmapscan = on set enable_hashjoin = on set enable_mergejoin = on
-set cpu_tuple_cost = 0.01 set work_mem = '64MB'
+set cpu_tuple_cost = 0.01 set max_parallel_workers_per_gather = 2 set work_mem = '64MB'
 as $$
     select * from ledger_problems
     union all
