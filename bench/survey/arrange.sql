@@ -236,6 +236,8 @@ $$;
 create function due_reminder(key text) returns boolean language sql as $$
     insert into reminder_deliveries (user_id, scheduled_for, reminder_id, local_date)
     select id_of(newcomer(key)), now(), id, current_date from reminders where name = 'evening'
+    -- Before the evening, a new user already has today's.
+    on conflict (reminder_id, user_id, local_date) do update set scheduled_for = now()
     returning true;
 $$;
 

@@ -1,6 +1,7 @@
 begin;
 select * from no_plan();
 
+update earnest_private.installation set installed_at = now();
 select is_empty('select * from earnest.status where ok is not true', 'a new installation needs no attention');
 select set_eq('select section from earnest.status',
     array['version', 'functions', 'queue', 'set aside', 'effects', 'payouts', 'job'],
