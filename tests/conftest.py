@@ -13,11 +13,20 @@ from earnest import installer, postgresql
 from earnest.cluster import Cluster
 from extensions import pgtap_script
 from foreground import CHECKOUT
+from races import READ_COMMITTED
 from servers import MAJOR, OWNER, kill, running_server, scratch_directory
 
 
 def pytest_report_header():
     return f"PostgreSQL: {postgresql.find_or_install(MAJOR)}"
+
+
+def pytest_collection_modifyitems(items):
+    """The newest server runs each race in one form: with its guard, and at the default isolation level."""
+    for item in items:
+        given = item.callspec.params if hasattr(item, "callspec") else {}
+        if given.get("guarded") is False or given.get("isolation", READ_COMMITTED) != READ_COMMITTED:
+            item.add_marker(pytest.mark.once)
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -77,7 +86,18 @@ def install():
 
 @pytest.fixture(scope="session")
 def template(server):
-    return installed_database(server)
+    name = installed_database(server)
+    # Most tests copy it, and each copy would otherwise clear away the same dead rows of the catalog.
+    server.execute("vacuum (full, freeze)", name)
+    return name
+
+
+@pytest.fixture(scope="session")
+def plain_template(server):
+    """Earnest alone, without the tests' fixtures."""
+    name = server.create_database()
+    installer.install(server.url(name))
+    return name
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""What `./run test` does: lint and types, then pytest on the oldest and the newest PostgreSQL side by side."""
+"""What `./run test` does: lint, types, and pytest on the oldest and the newest PostgreSQL side by side."""
 
 import os
 import shlex
@@ -33,6 +33,11 @@ def majors_to_test():
         servers[postgresql.major_version(found)] = found
     extensions.install(servers.values())
     return list(servers)
+
+
+def install_tools():
+    extensions.install_chromium()
+    extensions.install_pgbouncer()
 
 
 def failed_checks():
@@ -80,13 +85,16 @@ class Pytest(subprocess.Popen):
         return self.returncode != 0
 
 
-def failed_suites(majors, arguments):
+def failures(majors, arguments):
     """The output of the runs without the terminal is held back until it is free, so that none mix."""
     in_turn, meanwhile = plan(majors, arguments)
     with ExitStack() as stack:
         held = [
             Pytest(*each, stack.enter_context(tempfile.TemporaryFile("w+", errors="replace"))) for each in meanwhile
         ]
+        # Only tests that wait use the tools, so the others have a head start.
+        install_tools()
+        yield from failed_checks()
         for each in in_turn:
             run = Pytest(*each)
             if run.failed():
@@ -102,11 +110,12 @@ def main(arguments):
         majors = majors_to_test()
     except EarnestError as error:
         sys.exit(f"Error: {error}")
-    extensions.install_chromium()
-    extensions.install_pgbouncer()
-    if os.environ.get("EARNEST_TEST_TORTURE"):
+    torture = os.environ.get("EARNEST_TEST_TORTURE")
+    if torture or arguments:
+        install_tools()
+    if torture:
         sys.exit(Pytest(majors[0], ["-o", "testpaths=tests/torture", "-v", *arguments]).failed())
-    if failed := [*failed_checks(), *failed_suites(majors, arguments)]:
+    if failed := list(failures(majors, arguments)):
         sys.exit(f"Failed: {', '.join(failed)}")
 
 

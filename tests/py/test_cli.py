@@ -109,6 +109,7 @@ def test_migrate_sql_prints_the_script_and_changes_nothing(cli, empty_database_u
 
 
 @pytest.mark.parametrize("command", ["status", "reconcile", "keys list", "worker --once", "api"])
+@pytest.mark.once
 def test_a_database_without_earnest_is_told_to_migrate(cli, empty_database_url, command):
     finished = cli(*command.split(), url=empty_database_url, env={"EARNEST_BIND": f"127.0.0.1:{free_port()}"})
     assert "earnest migrate" in error_of(finished)
@@ -156,6 +157,7 @@ def test_scopes_may_be_repeated_or_joined_with_commas(cli, db):
     assert scopes_of(db, "watch") == {"read", "users", "arrivals"}
 
 
+@pytest.mark.once
 def test_a_revoked_key_is_listed_with_both_dates(cli):
     def listed():
         return next(line.split() for line in cli("keys", "list").stdout.splitlines() if line.startswith("007"))
@@ -269,12 +271,14 @@ def test_first_commands_that_start_together_share_one_installed_private_cluster(
     assert private.postmaster() is None
 
 
+@pytest.mark.once
 def test_libpq_variables_do_not_lead_away_from_the_private_cluster(cli, private):
     environment = {"PGSERVICE": "elsewhere", "PGDATABASE": "other", "PGUSER": "other", "PGPORT": "1"}
     finished = cli("psql", "-XAtc", "select current_database()", url="", env=environment)
     assert finished.stdout == "earnest\n", finished.stderr
 
 
+@pytest.mark.once
 def test_a_terminated_command_stops_the_private_cluster(private):
     with psql_at_its_prompt() as process:
         assert private.postmaster()

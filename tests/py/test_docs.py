@@ -14,8 +14,8 @@ PAGES = [CHECKOUT / "README.md", CHECKOUT / "CHANGELOG.md", *sorted((CHECKOUT / 
 
 @pytest.mark.waits
 @pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.name)
-def test_the_examples_print_what_the_page_shows(page, server, tmp_path):
-    with server.temporary_database() as name:
+def test_the_examples_print_what_the_page_shows(page, server, plain_template, tmp_path):
+    with server.temporary_database("template0" if page.name == "README.md" else plain_template) as name:
         env = {"EARNEST_DATABASE_URL": server.url(name)}
         with Up(env=env) as up:
             run_blocks(examples(page), tmp_path, up.port, env)

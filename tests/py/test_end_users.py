@@ -19,6 +19,8 @@ from fake_telegram import signed
 from foreground import eventually, free_port
 from races import overlap
 
+pytestmark = pytest.mark.once
+
 NOW = 1_780_000_020
 ORIGIN = "https://app.example"
 NO_USER = (401, "unauthorized_user")

@@ -14,6 +14,8 @@ from decimal import Decimal
 import pytest
 from psycopg.types.json import Jsonb
 
+pytestmark = pytest.mark.once
+
 HEADER = "user,kind,occurred_at,value,ref\n"
 STEPS = "--user-column Id --time-column ActivityHour --value-column StepTotal --kind steps"
 SLEEP = "--user-column Id --time-column SleepDay --value-column TotalMinutesAsleep --kind sleep"

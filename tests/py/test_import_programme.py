@@ -15,6 +15,8 @@ from earnest.importer.reader import Reader
 from installation import problems
 from races import attempt, overlap
 
+pytestmark = pytest.mark.once
+
 LAYOUTS = {layout.name: layout for layout in PROGRAMME}
 FILES = {
     "streaks": "user,task,current,longest,last_day\nann,day,12,30,2024-01-13\nbob,day,0,,\n",

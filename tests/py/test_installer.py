@@ -162,6 +162,7 @@ def test_nothing_is_created_outside_the_two_schemas(checkout, db):
 
 
 @already_installed
+@pytest.mark.once
 def test_yoyo_itself_finds_nothing_to_apply(checkout):
     checkout.write("migrations/9000_notes.sql", "create table notes (id integer primary key);")
     parts = conninfo_to_dict(checkout.url)
@@ -174,6 +175,7 @@ def test_yoyo_itself_finds_nothing_to_apply(checkout):
 
 
 @already_installed
+@pytest.mark.once
 def test_a_new_migration_is_applied_once_and_keeps_the_data(checkout, db, upgrade):
     db.execute("select earnest.upsert_user('ann')")
     checkout.write("migrations/9000_nickname.sql", "alter table users add nickname text default '100%';")
@@ -191,12 +193,14 @@ def test_an_install_that_fails_leaves_nothing(checkout, db):
 
 
 @already_installed
+@pytest.mark.once
 def test_an_edited_migration_is_refused(checkout):
     checkout.write("migrations/0001_core.sql", (DIRECTORY / "migrations/0001_core.sql").read_text() + "select;")
     with pytest.raises(EarnestError, match=r"0001_core\.sql was edited"):
         checkout.install()
 
 
+@pytest.mark.once
 def test_a_newer_database_is_refused(checkout):
     checkout.write("migrations/9000_later.sql", "select;")
     checkout.install("1.10.0")
@@ -273,6 +277,7 @@ def test_a_dbas_dependent_view_stops_only_an_install_that_must_drop(checkout, db
 
 
 @already_installed
+@pytest.mark.once
 def test_what_a_version_no_longer_defines_is_dropped_and_a_dbas_own_function_is_left(checkout, db):
     db.execute(function("of_the_dba"))
     before = dump(checkout.url)
@@ -317,6 +322,7 @@ def test_what_was_changed_by_hand_shows_in_the_status_and_is_restored(checkout, 
 
 
 @already_installed
+@pytest.mark.once
 def test_the_check_for_changes_by_hand_is_itself_restored(checkout, db):
     before = dump(checkout.url)
     db.execute("drop function earnest_private.edited_objects cascade")
@@ -332,6 +338,7 @@ def test_no_setting_of_the_connection_makes_anything_look_edited(checkout, db, c
 
 
 @already_installed
+@pytest.mark.once
 def test_an_install_that_waits_for_a_lock_lets_traffic_pass_and_ends_when_it_can(checkout, db, connect):
     checkout.write("migrations/9000_nickname.sql", "alter table users add nickname text;")
     with ThreadPoolExecutor() as threads, connect(autocommit=False) as report:
@@ -348,6 +355,7 @@ def test_an_install_that_waits_for_a_lock_lets_traffic_pass_and_ends_when_it_can
 
 @already_installed
 @pytest.mark.parametrize("entrance", ["api_keys", "step_routines", "users"])
+@pytest.mark.once
 def test_steady_traffic_that_locks_in_another_order_does_not_starve_an_install(checkout, connect, entrance):
     checkout.write("migrations/9000_notes.sql", "alter table pools add note text; alter table tasks add note text;")
     call = f"set search_path = earnest_private; table {entrance}; table tasks; select pg_sleep(0.05); table pools"
@@ -413,6 +421,7 @@ def test_a_worker_s_slow_step_gives_way_to_an_install_and_is_done_again(checkout
         assert process.log == ""
 
 
+@pytest.mark.once
 def test_an_upgrade_of_one_function_waits_for_no_open_transaction(checkout, connect):
     checkout.define(answer=function("answer"))
     checkout.install()
@@ -423,6 +432,7 @@ def test_an_upgrade_of_one_function_waits_for_no_open_transaction(checkout, conn
     assert checkout.install(patience=0)[0].startswith("Installed 1 of")
 
 
+@pytest.mark.once
 def test_of_installers_that_race_one_installs_and_the_others_find_it_done(checkout):
     with ThreadPoolExecutor() as threads:
         reports = [threads.submit(checkout.install) for _ in range(3)]

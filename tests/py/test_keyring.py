@@ -11,6 +11,8 @@ from earnest.errors import EarnestError, NotConfigured
 from earnest.keyring import KeyRing, add_key, new_key
 from earnest.rotation import rotate
 
+pytestmark = pytest.mark.once
+
 KEYS = "EARNEST_ENCRYPTION_KEYS"
 
 

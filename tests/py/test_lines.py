@@ -14,6 +14,8 @@ from fake_provider import KEY, Provider, completion, failure
 from fake_receiver import Receiver
 from fake_telegram import FakeTelegram
 
+pytestmark = pytest.mark.once
+
 LINE = "Splendid striding: 4,321 steps & <b>counting!"
 
 

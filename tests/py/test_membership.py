@@ -8,6 +8,8 @@ from foreground import eventually
 from installation import skip_ahead
 from races import every_isolation, overlap, remove_guard, with_and_without_guard
 
+pytestmark = pytest.mark.once
+
 
 @pytest.fixture
 def channel(db):

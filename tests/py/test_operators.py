@@ -19,6 +19,8 @@ from earnest.rotation import rotate
 from earnest_api.routes import END_USER, NETWORK, ROUTES
 from foreground import EARNEST
 
+pytestmark = pytest.mark.once
+
 KEYS = "EARNEST_ENCRYPTION_KEYS"
 KEY = new_key()
 REFUSED = (401, "sign_in_refused")
@@ -124,7 +126,6 @@ def test_a_malformed_sign_in_is_refused_without_showing_the_password(api, body, 
     assert (refusal(response)[1], "hunter2" in response.text + api.process.log) == (error, False)
 
 
-@pytest.mark.once
 def test_a_sign_in_does_not_wait_for_a_turn_at_hashing(db, database_url, admin):
     with closing(Database(database_url, "test", 2)) as database:
         with ExitStack() as others:
@@ -135,7 +136,6 @@ def test_a_sign_in_does_not_wait_for_a_turn_at_hashing(db, database_url, admin):
         assert operators.sign_in(database, **admin.credentials(db)).operator == admin.name
 
 
-@pytest.mark.once
 @pytest.mark.parametrize("role", ["viewer", "reviewer", "admin"])
 def test_a_role_is_refused_every_route_beyond_its_scopes(api, db, role):
     token = staff.enrolled(db, unique(), role).token
@@ -186,7 +186,6 @@ def test_a_correction_takes_two_operators_and_no_api_key_is_one(api, db, admin):
     assert value(db, "select earnest.balance(%s, 'PTS')", user) == 7
 
 
-@pytest.mark.once
 def test_the_first_admin_is_made_at_the_command_line_and_signs_in_after_a_key_rotation(cli, unstaffed_url, monkeypatch):
     def run(*arguments, **options):
         return cli("operators", *arguments, url=unstaffed_url, **options)

@@ -14,6 +14,8 @@ from earnest_api.server import _Worker
 from installation import problems
 from races import READ_COMMITTED, every_isolation, overlap, race, remove_guard, with_and_without_guard
 
+pytestmark = pytest.mark.once
+
 SECRET = "s3cret+/&=é and 16 more"
 ADSGRAM = "telegram_id=[userId]"
 MONETAG = "attempt={ymid}&status={reward_event_type}"

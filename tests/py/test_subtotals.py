@@ -5,14 +5,13 @@ import random
 import pytest
 
 from api import value
-from races import REPEATABLE_READ, attempt, begin, finish, remove_guard
+from races import REPEATABLE_READ, attempt, begin, finish, remove_guard, with_and_without_guard
 
 TOTAL = "select total from earnest.task_progress('ann', 'far')"
 KEPT = "select count(*) from earnest_private.task_subtotals"
 LATE = "select tests.report(tests.sample('ann', '2026-01-10', 50))"
 FRESH = "select tests.report(tests.sample('ann', '2026-02-01', 1))"
 STEP = "select earnest.run_step('arrivals')"
-with_and_without_guard = pytest.mark.parametrize("guarded", [True, False], ids=["guarded", "unguarded"])
 
 
 @pytest.fixture(autouse=True)

@@ -166,6 +166,7 @@ def test_what_was_left_open_can_be_finished(db, upgrade):
 
 
 @upgrading_from(OLDEST)
+@pytest.mark.once
 def test_a_worker_rolls_up_the_ledger_from_before_each_posting_on_its_day(server, release):
     with server.temporary_database() as name, psycopg.connect(server.url(name, OWNER), autocommit=True) as conn:
         install(server.url(name, OWNER), release.sources)

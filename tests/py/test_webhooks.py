@@ -22,6 +22,8 @@ from earnest_worker.webhooks import BATCH
 from fake_receiver import Receiver
 from foreground import eventually
 
+pytestmark = pytest.mark.once
+
 DELIVERED = ("delivered", None)
 
 
