@@ -1,5 +1,6 @@
 """Every test runs on a real PostgreSQL server, in a database of its own."""
 
+import gc
 import os
 import subprocess
 import sys
@@ -27,6 +28,11 @@ def pytest_collection_modifyitems(items):
         given = item.callspec.params if hasattr(item, "callspec") else {}
         if given.get("guarded") is False or given.get("isolation", READ_COMMITTED) != READ_COMMITTED:
             item.add_marker(pytest.mark.once)
+
+
+def pytest_collection_finish():
+    # Or every full collection of garbage would walk all the tests and their libraries.
+    gc.freeze()
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -87,8 +93,9 @@ def install():
 @pytest.fixture(scope="session")
 def template(server):
     name = installed_database(server)
-    # Most tests copy it, and each copy would otherwise clear away the same dead rows of the catalog.
-    server.execute("vacuum (full, freeze)", name)
+    # Most tests copy it. Each copy would otherwise prune the catalog, and write the cache that connections load.
+    for statement in ("vacuum full", "vacuum freeze", "select"):
+        server.execute(statement, name)
     return name
 
 

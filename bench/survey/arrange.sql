@@ -234,8 +234,9 @@ create function due_events(key text, size integer) returns integer language sql 
 $$;
 
 create function due_reminder(key text) returns boolean language sql as $$
+    select newcomer(key);
     insert into reminder_deliveries (user_id, scheduled_for, reminder_id, local_date)
-    select id_of(newcomer(key)), now(), id, current_date from reminders where name = 'evening'
+    select id_of(key), now(), id, current_date from reminders where name = 'evening'
     -- Before the evening, a new user already has today's.
     on conflict (reminder_id, user_id, local_date) do update set scheduled_for = now()
     returning true;
