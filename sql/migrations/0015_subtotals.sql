@@ -35,8 +35,6 @@ select r.referrer_id, count(*), count(*) filter (where r.status = 'active') from
 
 -- For a page of period_report() per reason.
 create index idx_analytics_movements_reason on analytics_movements (currency, reason);
--- For the view task_attempts by user. A plain claim has no public id, and so no entry.
-create index idx_task_attempts_user on task_attempts (user_id) where public_id is not null;
 
 -- Settling a message gives it a second entry here, which would otherwise split every page.
 alter index outbox_messages_pkey set (fillfactor = 45);
