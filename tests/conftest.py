@@ -2,6 +2,7 @@
 
 import gc
 import os
+import signal
 import subprocess
 import sys
 from contextlib import ExitStack
@@ -38,6 +39,8 @@ def pytest_collection_finish():
 @pytest.fixture(scope="session", autouse=True)
 def _own_settings(tmp_path_factory):
     """Keeps the tests, and the commands they run, away from the developer's database."""
+    # A run in a shell's background ignores Ctrl-C, and so would the commands that the tests interrupt.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     with pytest.MonkeyPatch.context() as patch:
         for name in list(os.environ):
             if name.startswith(("PG", "EARNEST_")) and not name.startswith("EARNEST_TEST_"):
