@@ -153,6 +153,8 @@ def test_a_dump_restored_into_a_new_cluster_goes_on_posting(db, server, database
         fold_until(new, [-112, 40])
         assert accounts(new) == {"ann": 59, "bob": 13, "funding": -112, "redemption": 40, "opening": 0}
         assert problems(new) == []
-        assert new.execute("select * from status where not ok and detail <> 'never run'").fetchall() == []
+        # The template is as old as the run, and after ten minutes a job that has never run is late.
+        new.execute("update earnest_private.installation set installed_at = now() where only_row")
+        assert new.execute("select * from status where not ok").fetchall() == []
         may_grant = "select has_function_privilege('{}', 'grant_reward'::regproc, 'execute')"
         assert [value(new, may_grant.format(role)) for role in ("earnest_api", "public")] == [True, False]
